@@ -1,0 +1,231 @@
+//! The variables that an attempt takes from outside, and what their syntax says about them.
+
+use proc_macro2::Ident;
+use syn::ext::IdentExt;
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Attribute, Expr, FnArg, GenericArgument, Local, Pat, PatIdent, PathArguments, Receiver,
+    ReceiverKind, Signature, Stmt, Token, Type,
+};
+
+use crate::tokens::{bare, last_segment};
+
+/// A parameter, or a local that is declared ahead of a closing async block.
+#[derive(Clone)]
+pub struct Argument {
+    pub name: Ident,
+    /// `name` as text, since comparing identifiers is slow.
+    pub text: String,
+    pub mutability: Option<Token![mut]>,
+    pub kind: Kind,
+    /// Its `#[cfg]` and `#[allow]`, which go on every statement about it.
+    pub attrs: Vec<Attribute>,
+    pub is_local: bool,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// `&T` or a primitive.
+    Copied,
+    /// `&mut T`.
+    Unique,
+    /// `Pin<&mut T>`.
+    Pinned,
+    /// `Option<&mut T>`.
+    OptionalUnique,
+    /// Any other `Option` or `Result`, whose methods are known.
+    Wrapper,
+    /// A value bound with `ref mut`.
+    RefMut,
+    /// Anything else.
+    Owned,
+}
+
+/// What the body does with an argument.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub mentioned: bool,
+    pub moved: bool,
+    pub field_moved: bool,
+}
+
+impl Kind {
+    pub fn is_by_value(self) -> bool {
+        matches!(self, Self::Owned | Self::Wrapper)
+    }
+
+    pub fn is_unique_borrow(self) -> bool {
+        matches!(self, Self::Unique | Self::Pinned | Self::OptionalUnique)
+    }
+
+    fn of_type(ty: &Type) -> Self {
+        const PRIMITIVES: &[&str] = &[
+            "bool", "char", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16",
+            "u32", "u64", "u128", "usize",
+        ];
+        match bare_type(ty) {
+            Type::Reference(reference) => Self::of_reference(reference.mutability.is_some()),
+            Type::Path(path) => {
+                let wraps_unique =
+                    type_arguments(ty).next().map(Self::of_type) == Some(Self::Unique);
+                match last_segment(&path.path).as_str() {
+                    "Pin" if wraps_unique => Self::Pinned,
+                    "Option" if wraps_unique => Self::OptionalUnique,
+                    "Option" | "Result" => Self::Wrapper,
+                    name if PRIMITIVES.contains(&name) => Self::Copied,
+                    _ => Self::Owned,
+                }
+            }
+            _ => Self::Owned,
+        }
+    }
+
+    fn of_reference(is_mut: bool) -> Self {
+        if is_mut { Self::Unique } else { Self::Copied }
+    }
+}
+
+impl Argument {
+    /// The name that the user knows it by.
+    pub fn label(&self) -> &str {
+        if self.text == "__self" { "self" } else { &self.text }
+    }
+
+    fn new(name: Ident, mutability: Option<Token![mut]>, kind: Kind, attrs: &[Attribute]) -> Self {
+        let applies =
+            |attr: &&Attribute| attr.path().is_ident("cfg") || attr.path().is_ident("allow");
+        Self {
+            text: name.unraw().to_string(),
+            name,
+            mutability,
+            kind,
+            attrs: attrs.iter().filter(applies).cloned().collect(),
+            is_local: false,
+            usage: Usage::default(),
+        }
+    }
+
+    fn receiver(receiver: &Receiver) -> Self {
+        let kind = match &receiver.kind {
+            ReceiverKind::Reference(_, _, mutability) => Kind::of_reference(mutability.is_some()),
+            ReceiverKind::Typed(_, ty) => Kind::of_type(ty),
+            _ => Kind::Owned,
+        };
+        Self::new(receiver.self_token.into(), receiver.mutability, kind, &receiver.attrs)
+    }
+}
+
+pub fn of_signature(signature: &Signature) -> Vec<Argument> {
+    let mut arguments = Vec::new();
+    for input in &signature.inputs {
+        match input {
+            FnArg::Receiver(receiver) => arguments.push(Argument::receiver(receiver)),
+            FnArg::Typed(typed) => add_typed(&mut arguments, &typed.pat, &typed.ty, &typed.attrs),
+        }
+    }
+    arguments
+}
+
+/// Adds the variables that `statements` declare, in place of those that they shadow.
+pub fn add_locals(arguments: &mut Vec<Argument>, statements: &[Stmt]) {
+    for statement in statements {
+        let Stmt::Local(local) = statement else { continue };
+        let mut added = Vec::new();
+        match &local.pat {
+            Pat::Type(typed) => add_typed(&mut added, &typed.pat, &typed.ty, &local.attrs),
+            pat => add_pattern(&mut added, pat, initial_kind(local, arguments), &local.attrs),
+        }
+        for mut new in added {
+            arguments.retain(|old| old.label() != new.label());
+            // `#[async_trait]` declares `&mut self` as `let mut __self`.
+            if new.text == "__self" && new.kind == Kind::Unique {
+                new.mutability = None;
+            }
+            new.is_local = true;
+            arguments.push(new);
+        }
+    }
+}
+
+fn initial_kind(local: &Local, arguments: &[Argument]) -> Kind {
+    match local.init.as_ref().map(|init| bare(&init.expr)) {
+        Some(Expr::Reference(reference)) => Kind::of_reference(reference.mutability.is_some()),
+        Some(Expr::Path(path)) => {
+            let source = arguments.iter().find(|argument| path.path.is_ident(&argument.name));
+            source.map_or(Kind::Owned, |argument| argument.kind)
+        }
+        _ => Kind::Owned,
+    }
+}
+
+fn add_typed(arguments: &mut Vec<Argument>, pat: &Pat, ty: &Type, attrs: &[Attribute]) {
+    match (pat, bare_type(ty)) {
+        (Pat::Tuple(pats), Type::Tuple(types)) if pats.elems.len() == types.elems.len() => {
+            for (pat, ty) in pats.elems.iter().zip(&types.elems) {
+                add_typed(arguments, pat, ty, attrs);
+            }
+        }
+        (Pat::Reference(inner), Type::Reference(target)) => {
+            add_typed(arguments, &inner.pat, &target.elem, attrs)
+        }
+        _ => add_pattern(arguments, pat, Kind::of_type(ty), attrs),
+    }
+}
+
+/// Adds the bindings of a pattern that matches a value of the kind `whole`.
+fn add_pattern(arguments: &mut Vec<Argument>, pat: &Pat, whole: Kind, attrs: &[Attribute]) {
+    let is_reference = matches!(whole, Kind::Copied | Kind::Unique);
+    let kind = if is_reference || matches!(pat, Pat::Ident(_)) { whole } else { Kind::Owned };
+    for binding in bindings(pat) {
+        let (kind, mutability) = match (binding.by_ref, binding.mutability) {
+            (None, mutability) => (kind, mutability),
+            (Some(_), None) => (Kind::Copied, None),
+            (Some(_), Some(_)) => (Kind::RefMut, None),
+        };
+        arguments.push(Argument::new(binding.ident, mutability, kind, attrs));
+    }
+}
+
+/// The variables that a pattern declares. A capitalised name is taken for a variant or constant.
+pub fn bindings(pat: &Pat) -> Vec<PatIdent> {
+    struct Collect(Vec<PatIdent>);
+    impl VisitMut for Collect {
+        fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
+            if binding.mutability.is_some()
+                || !binding.ident.to_string().starts_with(char::is_uppercase)
+            {
+                self.0.push(binding.clone());
+            }
+            visit_mut::visit_pat_ident_mut(self, binding);
+        }
+
+        fn visit_expr_mut(&mut self, _: &mut Expr) {}
+    }
+    let mut collect = Collect(Vec::new());
+    collect.visit_pat_mut(&mut pat.clone());
+    collect.0
+}
+
+pub fn bare_type(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => bare_type(&group.elem),
+        Type::Paren(paren) => bare_type(&paren.elem),
+        _ => ty,
+    }
+}
+
+/// The `A` and `B` of `Name<'a, A, B>`.
+fn type_arguments(ty: &Type) -> impl Iterator<Item = &Type> {
+    let arguments = match bare_type(ty) {
+        Type::Path(path) => match path.path.segments.last().map(|segment| &segment.arguments) {
+            Some(PathArguments::AngleBracketed(angled)) => Some(&angled.args),
+            _ => None,
+        },
+        _ => None,
+    };
+    arguments.into_iter().flatten().filter_map(|argument| match argument {
+        GenericArgument::Type(ty) => Some(ty),
+        _ => None,
+    })
+}

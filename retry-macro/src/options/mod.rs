@@ -1,0 +1,239 @@
+//! The options, checked and ready to expand. A bad one is reported and left out.
+
+mod literals;
+mod raw;
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Expr, Path};
+
+use self::literals::{Attempts, Value};
+use self::raw::Raw;
+pub use self::raw::Written;
+use crate::errors::{Errors, fail};
+use crate::tokens::{bare, last_segment};
+
+pub struct Options {
+    pub policy: Policy,
+    pub delays: Option<Written>,
+    pub on: Option<Written>,
+    pub on_ok: Option<Written>,
+    pub notify: Option<Written>,
+    pub deadline: Option<Written>,
+    pub timeout: Option<Written>,
+    pub cancel: Option<Written>,
+    pub budget: Option<Written>,
+    pub breaker: Option<Written>,
+    pub bind: Option<Ident>,
+    pub keep: Vec<Ident>,
+    pub report: bool,
+    pub runtime: Option<Path>,
+}
+
+/// The options that make up the runtime's `Policy`.
+pub struct Policy {
+    /// The expression that builds it.
+    pub build: TokenStream,
+    /// Whether it is all literals, and so can be built at compile time.
+    pub is_const: bool,
+    pub has_max_elapsed: bool,
+    /// Whether it starts from `policy = ...`, whose contents are known only at run time.
+    pub is_inherited: bool,
+}
+
+impl Options {
+    pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
+        let mut raw = Raw::parse(tokens, errors);
+        Self {
+            policy: Policy::parse(&mut raw, errors),
+            delays: raw.take("delays"),
+            on: raw.take("on").and_then(|it| errors.check(callable(it))),
+            on_ok: raw.take("on_ok").and_then(|it| errors.check(callable(it))),
+            notify: raw.take("notify").and_then(|it| errors.check(callable(it))),
+            deadline: raw.take("deadline").and_then(|it| errors.check(time_limit(it))),
+            timeout: raw.take("timeout").and_then(|it| errors.check(time_limit(it))),
+            cancel: raw.take("cancel"),
+            budget: raw.take("budget").and_then(|it| errors.check(shared(it, "Budget"))),
+            breaker: raw.take("breaker").and_then(|it| errors.check(shared(it, "Breaker"))),
+            bind: raw.take("bind").and_then(|it| errors.check(name(&it))),
+            runtime: raw.take("crate").and_then(|it| errors.check(path(&it))),
+            keep: raw.keep,
+            report: raw.report,
+        }
+    }
+
+    /// Reports and removes what cannot work on a blocking function.
+    pub fn check_blocking(&mut self, errors: &mut Errors) {
+        for Written { key, .. } in [self.deadline.take(), self.timeout.take()].into_iter().flatten()
+        {
+            let message = format!(
+                "`{key}` cannot interrupt a blocking function; use `max_elapsed`, which ends the \
+                 retries between attempts, or make the function `async`"
+            );
+            errors.add(key, message);
+        }
+        if let Some(notify) = self.notify.take_if(|notify| is_async_closure(&notify.value)) {
+            errors.add(notify.key, "a blocking function cannot await `notify`; remove its `async`");
+        }
+    }
+
+    /// The first option that can end a call with no result of the body's.
+    pub fn interrupter(&self) -> Option<&Written> {
+        [&self.cancel, &self.deadline, &self.breaker, &self.timeout].into_iter().flatten().next()
+    }
+}
+
+impl Policy {
+    fn parse(raw: &mut Raw, errors: &mut Errors) -> Self {
+        let inherited = raw.take("policy").map(|policy| policy.value);
+        let mut policy = Self {
+            is_const: inherited.is_none(),
+            is_inherited: inherited.is_some(),
+            has_max_elapsed: raw.has("max_elapsed"),
+            build: match inherited {
+                Some(policy) => {
+                    quote!(<__retry::Policy as ::core::clone::Clone>::clone(&(#policy)))
+                }
+                None => quote!(__retry::Policy::new()),
+            },
+        };
+        policy.parse_attempts(raw, errors);
+        policy.parse_durations(raw, errors);
+        if let Some(factor) = raw.take("factor").and_then(|it| errors.check(literals::factor(&it)))
+        {
+            policy.set("factor", &factor);
+        }
+        let choices: [(_, _, &[_]); 2] = [
+            ("jitter", "Jitter", &["Full", "Equal", "Additive", "Decorrelated", "None"]),
+            ("nested", "Nested", &["Shared", "Independent"]),
+        ];
+        for (name, kind, variants) in choices {
+            if let Some(choice) =
+                raw.take(name).and_then(|it| errors.check(literals::choice(&it, kind, variants)))
+            {
+                policy.set(name, &choice);
+            }
+        }
+        policy
+    }
+
+    fn parse_attempts(&mut self, raw: &mut Raw, errors: &mut Errors) {
+        let Some(written) = raw.take("attempts") else { return };
+        match errors.check(literals::attempts(&written)) {
+            Some(Value::Known(Attempts::AtMost(count))) => self.set("attempts", &Value::Known(count)),
+            Some(Value::Computed(count)) => self.set("attempts", &Value::<u32>::Computed(count)),
+            Some(_) if ["max_elapsed", "deadline", "cancel"].iter().any(|bound| raw.has(bound)) => {
+                let build = &self.build;
+                self.build = quote!(__retry::unlimited(#build));
+            }
+            Some(_) => errors.add(
+                written.value,
+                "\"unlimited\" attempts could run for ever; add `max_elapsed`, `deadline` or `cancel`",
+            ),
+            None => {}
+        }
+    }
+
+    fn parse_durations(&mut self, raw: &mut Raw, errors: &mut Errors) {
+        let mut base = None;
+        for name in ["base", "max", "max_retry_after", "max_elapsed"] {
+            let Some(written) = raw.take(name) else { continue };
+            let Some(duration) = errors.check(literals::duration(&written)) else { continue };
+            match (name, &duration, &base) {
+                ("base", Value::Known(duration), _) => base = Some((*duration, written.value)),
+                ("max", Value::Known(max), Some((base, culprit))) if base > max => errors.add(
+                    culprit,
+                    format!("`base` ({base:?}) is longer than `max` ({max:?}); lower `base` or raise `max`"),
+                ),
+                _ => {}
+            }
+            self.set(name, &duration.map(literals::duration_tokens));
+        }
+    }
+
+    fn set(&mut self, name: &str, value: &Value<impl ToTokens>) {
+        let method = Ident::new(name, proc_macro2::Span::call_site());
+        self.build.extend(quote!(.#method(#value)));
+        self.is_const &= matches!(value, Value::Known(_));
+    }
+}
+
+fn time_limit(mut written: Written) -> syn::Result<Written> {
+    if let Value::Known(duration) = literals::duration(&written)? {
+        written.value = Expr::Verbatim(literals::duration_tokens(duration));
+    }
+    Ok(written)
+}
+
+fn callable(written: Written) -> syn::Result<Written> {
+    let Written { key, value } = &written;
+    let (count, parameters) = match key.to_string().as_str() {
+        "notify" => (3, "|attempt, error, wait|"),
+        "on_ok" => (1, "|value|"),
+        _ => (1, "|error|"),
+    };
+    match bare(value) {
+        Expr::Lit(_) | Expr::Array(_) | Expr::Tuple(_) => fail(
+            value,
+            format!("`{key}` takes a function's name or a closure: `{key} = {parameters} ...`"),
+        ),
+        Expr::Closure(closure) if closure.inputs.len() != count => {
+            let (start, end) = (&closure.inputs_begin, &closure.inputs_end);
+            fail(quote!(#start #end), format!("the closure for `{key}` takes `{parameters}`"))
+        }
+        _ => Ok(written),
+    }
+}
+
+pub fn is_async_closure(value: &Expr) -> bool {
+    fn ends_in_async(expr: &Expr) -> bool {
+        match bare(expr) {
+            Expr::Block(body) => {
+                matches!(body.block.stmts.last(), Some(syn::Stmt::Expr(last, None)) if ends_in_async(last))
+            }
+            other => matches!(other, Expr::Async(_)),
+        }
+    }
+    matches!(bare(value), Expr::Closure(closure) if closure.asyncness.is_some() || ends_in_async(&closure.body))
+}
+
+/// Refuses `Budget::new()` in the attribute, which would start afresh at each use and never act.
+fn shared(written: Written, kind: &str) -> syn::Result<Written> {
+    let mut root = bare(&written.value);
+    loop {
+        root = match root {
+            Expr::MethodCall(call) => bare(&call.receiver),
+            Expr::Reference(reference) => bare(&reference.expr),
+            Expr::Call(call) => bare(&call.func),
+            _ => break,
+        };
+    }
+    match root {
+        Expr::Path(callee)
+            if matches!(last_segment(&callee.path).as_str(), "new" | "default")
+                && callee.path.segments.iter().any(|segment| segment.ident == kind) =>
+        {
+            let key = &written.key;
+            let message = format!(
+                "a `{kind}` works only when calls share it; declare `static SHARED: {kind} = ...;` \
+                 and write `{key} = SHARED`"
+            );
+            fail(&written.value, message)
+        }
+        _ => Ok(written),
+    }
+}
+
+fn path(Written { value, .. }: &Written) -> syn::Result<Path> {
+    match bare(value) {
+        Expr::Path(path) => Ok(path.path.clone()),
+        _ => fail(value, "`crate` takes a path without quotes, as in `crate = retry_runtime`"),
+    }
+}
+
+fn name(written: &Written) -> syn::Result<Ident> {
+    match path(written).as_ref().map(Path::get_ident) {
+        Ok(Some(name)) => Ok(name.clone()),
+        _ => fail(&written.value, "`bind` takes a name without quotes, as in `bind = attempt`"),
+    }
+}

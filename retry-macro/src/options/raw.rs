@@ -1,0 +1,133 @@
+//! The options as they were written: known names, each once, in the right form.
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use syn::ext::IdentExt;
+use syn::parse::discouraged::Speculative;
+use syn::parse::{ParseStream, Parser};
+use syn::{Expr, Token, parenthesized, token};
+
+use crate::errors::{Errors, fail};
+use crate::spelling;
+
+/// `key = value`.
+pub struct Written {
+    pub key: Ident,
+    pub value: Expr,
+}
+
+#[derive(Default)]
+pub struct Raw {
+    /// Every option that was named, even with a bad value, so that no second error follows.
+    named: Vec<&'static str>,
+    values: Vec<(&'static str, Written)>,
+    pub keep: Vec<Ident>,
+    pub report: bool,
+}
+
+impl Raw {
+    pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
+        let mut raw = Self::default();
+        let list = |input: ParseStream<'_>| {
+            while !input.is_empty() {
+                // On a fork, since a group that is left half read would fail the whole list.
+                let fork = input.fork();
+                let option = raw.parse_option(&fork, errors);
+                if errors.check(option).is_some() {
+                    input.advance_to(&fork);
+                } else {
+                    skip_option(input)?;
+                }
+            }
+            Ok(())
+        };
+        let parsed = list.parse2(tokens);
+        errors.check(parsed);
+        raw
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.named.contains(&name)
+    }
+
+    pub fn take(&mut self, name: &str) -> Option<Written> {
+        let index = self.values.iter().position(|(option, _)| *option == name)?;
+        Some(self.values.swap_remove(index).1)
+    }
+
+    fn parse_option(&mut self, input: ParseStream<'_>, errors: &mut Errors) -> syn::Result<()> {
+        if !input.peek(Ident::peek_any) {
+            return Err(input.error("options have names, as in `#[retry(attempts = 5)]`"));
+        }
+        let key = Ident::parse_any(input)?;
+        let name = self.identify(&key, errors)?;
+        self.named.push(name);
+        let misformed = || fail(&key, format!("write it as `{}`", spelling::example(name)));
+        match name {
+            "report" => {
+                self.report = true;
+                if !input.is_empty() && !input.peek(Token![,]) {
+                    return misformed();
+                }
+            }
+            "keep" if input.peek(token::Paren) => {
+                let names;
+                parenthesized!(names in input);
+                self.keep.extend(names.parse_terminated(Ident::parse_any, Token![,]).or_else(
+                    |error| {
+                        Err(syn::Error::new(
+                            error.span(),
+                            "`keep` takes whole arguments, as in `keep(self, buffer)`",
+                        ))
+                    },
+                )?);
+            }
+            _ if name == "keep" || !input.peek(Token![=]) => return misformed(),
+            _ => {
+                input.parse::<Token![=]>()?;
+                if input.is_empty() || input.peek(Token![,]) {
+                    return misformed();
+                }
+                self.values.push((name, Written { key, value: input.parse()? }));
+            }
+        }
+        if !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
+            errors.add(input.fork().parse::<TokenTree>()?, "expected `,` before this");
+        }
+        Ok(())
+    }
+
+    /// A slip is reported and then read as the option that was meant.
+    fn identify(&self, key: &Ident, errors: &mut Errors) -> syn::Result<&'static str> {
+        let written = key.to_string();
+        if let Some(name) = spelling::known(&written) {
+            return if self.has(name) {
+                fail(key, format!("`{name}` is given twice; remove one"))
+            } else {
+                Ok(name)
+            };
+        }
+        let (meant, advice) = spelling::correct(&written);
+        let message = format!("unknown option `{written}`; {advice}");
+        let Some(name) = meant.filter(|name| !self.has(name)) else {
+            return fail(key, message);
+        };
+        errors.add(key, message);
+        Ok(name)
+    }
+}
+
+/// Moves to the next option. Closures and generics have commas too, so a comma alone is no sign.
+fn skip_option(input: ParseStream<'_>) -> syn::Result<()> {
+    while !input.is_empty() {
+        let after_comma = input.peek(Token![,]);
+        input.parse::<TokenTree>()?;
+        let names_option = input
+            .cursor()
+            .ident()
+            .is_some_and(|(name, _)| input.peek2(Token![=]) || name == "keep" || name == "report");
+        if after_comma && names_option {
+            break;
+        }
+    }
+    Ok(())
+}

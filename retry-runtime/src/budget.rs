@@ -1,0 +1,103 @@
+//! A limit on retries that many calls share.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use crate::platform::Instant;
+
+/// A stock of retries for all calls to one dependency, so that an outage does not multiply them.
+///
+/// Each wait takes one retry from the stock. A call that finds none returns its error. A first
+/// attempt is never refused.
+///
+/// ```
+/// use retry_runtime::{Budget, retry};
+///
+/// static SEARCH: Budget = Budget::new();
+///
+/// #[retry(budget = SEARCH)]
+/// async fn search(query: &str) -> std::io::Result<Vec<String>> {
+///     # Ok(vec![query.to_owned()]) /*
+///     ...
+///     # */
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Budget {
+    capacity: u32,
+    successes_per_retry: u32,
+    refill_every: Duration,
+    /// How many successes short of full it is. Zero while healthy, so a success only reads it.
+    debt: AtomicU64,
+    /// The time up to which refills have been credited.
+    refilled: Mutex<Option<Instant>>,
+}
+
+impl Budget {
+    /// Starts with 100 retries and never holds more. Earns one per 10 successes, and one a second.
+    #[must_use]
+    pub const fn new() -> Self {
+        Self {
+            capacity: 100,
+            successes_per_retry: 10,
+            refill_every: Duration::from_secs(1),
+            debt: AtomicU64::new(0),
+            refilled: Mutex::new(None),
+        }
+    }
+
+    /// Sets how many retries it starts with, and holds at most.
+    #[must_use]
+    pub const fn capacity(mut self, retries: u32) -> Self {
+        self.capacity = retries;
+        self
+    }
+
+    /// Sets how many successful calls earn one retry. Zero counts as one.
+    #[must_use]
+    pub const fn successes_per_retry(mut self, successes: u32) -> Self {
+        self.successes_per_retry = if successes == 0 { 1 } else { successes };
+        self
+    }
+
+    /// Sets the time that earns one retry, which keeps a quiet client able to retry.
+    #[must_use]
+    pub const fn refill_every(mut self, interval: Duration) -> Self {
+        self.refill_every = interval;
+        self
+    }
+
+    #[inline]
+    pub(crate) fn earn(&self) {
+        _ = self.debt.fetch_update(Relaxed, Relaxed, |debt| debt.checked_sub(1));
+    }
+
+    /// Takes one retry, if there is one.
+    pub(crate) fn withdraw(&self, now: Instant) -> bool {
+        let price = u64::from(self.successes_per_retry);
+        let limit = u64::from(self.capacity) * price;
+        let mut refilled = self.refilled.lock().unwrap_or_else(PoisonError::into_inner);
+        let since = refilled.get_or_insert(now);
+        let intervals = (now.saturating_duration_since(*since).as_nanos())
+            .checked_div(self.refill_every.as_nanos())
+            .and_then(|intervals| u32::try_from(intervals).ok())
+            .unwrap_or(u32::MAX);
+        let credit = u64::from(intervals) * price;
+        let (Ok(debt) | Err(debt)) =
+            self.debt.fetch_update(Relaxed, Relaxed, |debt| Some(debt.saturating_sub(credit)));
+        // Time spent full earns nothing.
+        *since =
+            if debt <= credit { now.max(*since) } else { *since + self.refill_every * intervals };
+        self.debt
+            .fetch_update(Relaxed, Relaxed, |debt| Some(debt + price).filter(|debt| *debt <= limit))
+            .is_ok()
+    }
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,90 @@
+//! Reading the time and waiting, on whichever clock the call runs on.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use crate::platform::{self, Instant};
+use crate::race::Signal;
+use crate::recorder::{self, Alarm};
+
+/// Boxed, so that a call which never waits does not carry a timer's bytes.
+pub type Timer = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
+
+/// The kind of function that a call belongs to, which decides its clock.
+#[derive(Clone, Copy, Debug)]
+pub enum Clock {
+    /// The executor's time, which tokio can pause.
+    Async,
+    /// The time that a sleeping thread sees, even inside a paused runtime.
+    Blocking,
+}
+
+impl Clock {
+    pub(crate) fn now(self) -> Instant {
+        match (recorder::current(), self) {
+            (Some(recorder), _) => recorder.lock().now,
+            (None, Self::Async) => platform::now(),
+            (None, Self::Blocking) => Instant::now(),
+        }
+    }
+}
+
+/// `start + duration`, held to a century so that it cannot overflow.
+pub(crate) fn after(start: Instant, duration: Duration) -> Instant {
+    start + duration.min(Duration::from_secs(100 * 365 * 24 * 3600))
+}
+
+/// The timer that cuts an attempt off at `end`.
+pub(crate) fn cutoff(end: Instant) -> Timer {
+    match recorder::current() {
+        Some(recorder) => recorder.timer(end, Alarm::Cutoff),
+        None => platform::timer(end),
+    }
+}
+
+/// The wait between two attempts of an async function.
+pub(crate) fn wait(duration: Duration) -> Timer {
+    let recorder = recorder::current();
+    if let Some(recorder) = &recorder {
+        recorder.lock().waits.push(duration);
+    }
+    match recorder {
+        _ if duration.is_zero() => yield_once(),
+        Some(recorder) => recorder.sleep(duration),
+        None => platform::timer(after(platform::now(), duration)),
+    }
+}
+
+/// A zero timer may be ready at once, and the loop would then starve its neighbours.
+fn yield_once() -> Timer {
+    let mut yielded = false;
+    Box::pin(poll_fn(move |cx| {
+        if yielded {
+            return Poll::Ready(());
+        }
+        yielded = true;
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    }))
+}
+
+/// The wait between two attempts of a blocking function, cut short by `cancel`.
+pub(crate) fn wait_blocking(duration: Duration, cancel: &mut dyn Signal) {
+    if let Some(recorder) = recorder::current() {
+        return recorder.skip(duration);
+    }
+    if duration.is_zero() {
+        return std::thread::yield_now();
+    }
+    let end = after(Instant::now(), duration);
+    let (parker, unparker) = parking::pair();
+    let waker = Waker::from(unparker);
+    while !cancel.poll_fired(&mut Context::from_waker(&waker)) {
+        match end.saturating_duration_since(Instant::now()) {
+            Duration::ZERO => break,
+            left => platform::park(&parker, left),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! What a caller can get in place of the body's own error.
+
+use std::error::Error;
+use std::time::Duration;
+use std::{fmt, io};
+
+/// A call ended with no result of the body's. The function's error type converts it with `From`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Interrupted {
+    /// The `cancel` future completed.
+    Cancelled,
+    /// The `deadline` passed.
+    DeadlineExceeded,
+    /// An attempt outran its `timeout`. Its request may still have gone through.
+    TimedOut,
+    /// The `breaker` refused the attempt.
+    CircuitOpen,
+}
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Cancelled => "the call was cancelled",
+            Self::DeadlineExceeded => "the call's deadline passed",
+            Self::TimedOut => "the attempt timed out",
+            Self::CircuitOpen => "the circuit breaker is open",
+        })
+    }
+}
+
+impl Error for Interrupted {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        matches!(self, Self::TimedOut | Self::DeadlineExceeded).then_some(&NoAnswer)
+    }
+}
+
+/// The source of both time limits. `#[error(transparent)]` hides an error but not its source,
+/// so this is what the classifiers look for.
+#[derive(Debug)]
+pub(crate) struct NoAnswer;
+
+impl fmt::Display for NoAnswer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("no answer came in time")
+    }
+}
+
+impl Error for NoAnswer {}
+
+impl From<Interrupted> for io::Error {
+    fn from(interrupted: Interrupted) -> Self {
+        // Never `ErrorKind::Interrupted`, which std's own loops retry for ever.
+        let kind = match interrupted {
+            Interrupted::TimedOut | Interrupted::DeadlineExceeded => io::ErrorKind::TimedOut,
+            Interrupted::Cancelled | Interrupted::CircuitOpen => io::ErrorKind::Other,
+        };
+        Self::new(kind, interrupted)
+    }
+}
+
+/// Why a call stopped retrying.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reason {
+    /// It used up its `attempts` or its `delays`.
+    Exhausted,
+    /// `on` judged the error not worth a retry.
+    Permanent,
+    /// The `cancel` future completed.
+    Cancelled,
+    /// The `deadline` passed, or the next wait would have reached it.
+    DeadlineExceeded,
+    /// The next wait would have reached `max_elapsed`.
+    MaxElapsed,
+    /// The server asked for a longer wait than `max_retry_after`.
+    RetryAfterTooLong,
+    /// The `budget` had no retry left.
+    BudgetSpent,
+    /// The `breaker` was open, or would still be after the next wait.
+    CircuitOpen,
+    /// It had used up its attempts in an earlier attempt of an enclosing retried function.
+    Nested,
+}
+
+impl Reason {
+    /// The name in logs and metrics.
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Exhausted => "exhausted",
+            Self::Permanent => "permanent",
+            Self::Cancelled => "cancelled",
+            Self::DeadlineExceeded => "deadline_exceeded",
+            Self::MaxElapsed => "max_elapsed",
+            Self::RetryAfterTooLong => "retry_after_too_long",
+            Self::BudgetSpent => "budget_spent",
+            Self::CircuitOpen => "circuit_open",
+            Self::Nested => "nested",
+        }
+    }
+}
+
+/// The name that logs and metrics use, such as `deadline_exceeded`.
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.label())
+    }
+}
+
+/// The error of a function with the `report` option: how the call went, and its last error.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RetryError<E> {
+    pub(crate) attempts: u32,
+    pub(crate) elapsed: Duration,
+    pub(crate) reason: Reason,
+    pub(crate) last_error: Option<E>,
+}
+
+impl<E> RetryError<E> {
+    /// How many attempts began.
+    pub fn attempts(&self) -> u32 {
+        self.attempts
+    }
+
+    /// How long the call took, waits included.
+    pub fn elapsed(&self) -> Duration {
+        self.elapsed
+    }
+
+    /// Why there was no further attempt.
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+
+    /// The last attempt's error. `None` if none ran, or it was cut off or gave no error.
+    pub fn last_error(&self) -> Option<&E> {
+        self.last_error.as_ref()
+    }
+
+    /// [`last_error`](Self::last_error), by value.
+    pub fn into_last_error(self) -> Option<E> {
+        self.last_error
+    }
+}
+
+impl<E> fmt::Display for RetryError<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = if self.attempts == 1 { "" } else { "s" };
+        write!(f, "failed after {} attempt{plural}", self.attempts)?;
+        match self.reason {
+            Reason::Exhausted | Reason::Permanent if self.last_error.is_some() => Ok(()),
+            Reason::Exhausted => f.write_str(" (timed out)"),
+            reason => write!(f, " ({})", reason.label().replace('_', " ")),
+        }
+    }
+}
+
+impl<E: Error + 'static> Error for RetryError<E> {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Some(self.last_error.as_ref()?)
+    }
+}

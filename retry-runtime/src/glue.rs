@@ -1,0 +1,287 @@
+//! Conversions for the expansion. Each is a trait, so that a wrong type gets an error with the fix.
+
+use std::fmt::Display;
+use std::iter::Peekable;
+use std::ops::Deref;
+use std::time::Duration;
+
+use crate::{Decision, Interrupted, RetryError};
+
+/// The value of the never-run `return` that gives an attempt its declared type.
+#[must_use]
+pub fn never<T>() -> T {
+    unreachable!()
+}
+
+/// What an attempt must return.
+#[diagnostic::on_unimplemented(
+    message = "`#[retry]` needs a function that returns a `Result`, not `{Self}`",
+    label = "not a `Result`",
+    note = "return `Result<_, E>`, with `Err` for the failures to retry"
+)]
+pub trait Fallible {
+    /// The `Ok` type.
+    type Value;
+    /// The `Err` type.
+    type Error;
+    /// [`Result::as_ref`].
+    #[allow(clippy::missing_errors_doc)]
+    fn view(&self) -> Result<&Self::Value, &Self::Error>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, E> Fallible for Result<T, E> {
+    type Value = T;
+    type Error = E;
+
+    #[inline]
+    fn view(&self) -> Result<&T, &E> {
+        self.as_ref()
+    }
+}
+
+/// What a function with `report` must return.
+#[diagnostic::on_unimplemented(
+    message = "with `report`, the function must return `Result<T, RetryError<E>>`, not `{Self}`",
+    label = "wrap the error type in `retry_runtime::RetryError`",
+    note = "the body still yields `Result<T, E>`"
+)]
+pub trait Reported {
+    /// The `Ok` type.
+    type Value;
+    /// The body's `Err` type.
+    type Error;
+    /// The identity.
+    fn from_report(result: Result<Self::Value, RetryError<Self::Error>>) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, E> Reported for Result<T, RetryError<E>> {
+    type Value = T;
+    type Error = E;
+
+    #[inline]
+    fn from_report(result: Self) -> Self {
+        result
+    }
+}
+
+/// [`never`] for the body of a function that returns `R` and has `report`.
+#[allow(clippy::missing_errors_doc)]
+pub fn never_reported<R: Reported>() -> Result<R::Value, R::Error> {
+    never()
+}
+
+/// An error type that can stand for a call with no result.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot hold `Interrupted`, which this option can end a call with",
+    label = "needs `{Self}: From<retry_runtime::Interrupted>`",
+    note = "either add `impl From<retry_runtime::Interrupted> for {Self}`,",
+    note = "or add the option `report` and return `Result<_, RetryError<{Self}>>`"
+)]
+pub trait FromInterrupted {
+    /// [`From::from`].
+    fn convert(interrupted: Interrupted) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: From<Interrupted>> FromInterrupted for E {
+    fn convert(interrupted: Interrupted) -> Self {
+        interrupted.into()
+    }
+}
+
+/// [`FromInterrupted`] where `report` is no remedy.
+#[diagnostic::on_unimplemented(
+    message = "`on` has to judge a timeout, but `{Self}` cannot hold `Interrupted::TimedOut`",
+    label = "needs `{Self}: From<retry_runtime::Interrupted>`",
+    note = "add `impl From<retry_runtime::Interrupted> for {Self}`;",
+    note = "`report` does without it only if there is no `on`"
+)]
+pub trait FromTimedOut: FromInterrupted + Sized {
+    /// [`From::from`].
+    #[must_use]
+    fn convert(interrupted: Interrupted) -> Self {
+        FromInterrupted::convert(interrupted)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: From<Interrupted>> FromTimedOut for E {}
+
+/// What `on` and `on_ok` may return.
+#[diagnostic::on_unimplemented(
+    message = "a classifier must return `bool` or `Decision`, not `{Self}`",
+    label = "return `true` to retry and `false` to stop",
+    note = "it cannot be `async`"
+)]
+pub trait Verdict: Sized {
+    /// The answer as a [`Decision`].
+    fn decision(self) -> Decision;
+}
+
+impl Verdict for bool {
+    #[inline]
+    fn decision(self) -> Decision {
+        self.into()
+    }
+}
+
+impl Verdict for Decision {
+    #[inline]
+    fn decision(self) -> Decision {
+        self
+    }
+}
+
+/// Calls a closure that was written without a type on its parameter.
+#[inline]
+pub fn classify<T, D>(subject: &T, classifier: impl FnOnce(&T) -> D) -> D {
+    classifier(subject)
+}
+
+/// Calls a `notify` closure that was written without types on its parameters.
+pub fn notify<'a, E, R>(
+    attempt: u32,
+    error: Option<&'a E>,
+    wait: Duration,
+    callback: impl FnOnce(u32, Option<&'a E>, Duration) -> R,
+) -> R {
+    callback(attempt, error, wait)
+}
+
+/// What a `notify` that is not awaited may return.
+#[diagnostic::on_unimplemented(
+    message = "`notify` must return `()`, not `{Self}`",
+    label = "this result would be dropped",
+    note = "to await a function, write `notify = async |attempt, error, wait| f(attempt, error, wait).await`"
+)]
+pub trait Notified: Sized {
+    /// Does nothing.
+    fn done(self) {}
+}
+
+impl Notified for () {}
+
+/// What `attempts = ...` accepts.
+#[diagnostic::on_unimplemented(
+    message = "`attempts` must be an integer, not `{Self}`",
+    label = "expected an integer, or the literal \"unlimited\""
+)]
+pub trait Count {
+    /// The number, held to the range of `u32`.
+    fn count(self) -> u32;
+}
+
+#[diagnostic::do_not_recommend]
+impl<N: TryInto<u32> + PartialOrd + Default> Count for N {
+    #[inline]
+    fn count(self) -> u32 {
+        let saturated = if self < N::default() { 0 } else { u32::MAX };
+        self.try_into().unwrap_or(saturated)
+    }
+}
+
+/// The future of `cancel = ...`.
+pub fn cancellation<F: Cancellation>(cancel: F) -> F::Future {
+    cancel.future()
+}
+
+/// What `cancel = ...` accepts.
+#[diagnostic::on_unimplemented(
+    message = "`cancel` takes a future, not `{Self}`",
+    label = "expected a future that completes on cancellation, such as `token.cancelled()`"
+)]
+pub trait Cancellation {
+    /// [`IntoFuture::IntoFuture`].
+    type Future: Future;
+    /// [`IntoFuture::into_future`].
+    fn future(self) -> Self::Future;
+}
+
+#[diagnostic::do_not_recommend]
+impl<F: IntoFuture> Cancellation for F {
+    type Future = F::IntoFuture;
+
+    fn future(self) -> F::IntoFuture {
+        self.into_future()
+    }
+}
+
+/// The iterator of `delays = ...`.
+pub fn delays<I: IntoIterator<Item = Duration>>(delays: I) -> Peekable<I::IntoIter> {
+    delays.into_iter().peekable()
+}
+
+/// `Text(&error).get()` is the error if it has `Display`. If not, lookup derefs to [`NoText`].
+pub struct Text<'a, E>(pub &'a E);
+
+impl<'a, E: Display> Text<'a, E> {
+    /// The error.
+    #[inline]
+    #[must_use]
+    pub fn get(&self) -> Option<&'a dyn Display> {
+        Some(self.0)
+    }
+}
+
+/// The fallback of [`Text`].
+pub struct NoText;
+
+impl NoText {
+    /// Nothing.
+    #[inline]
+    #[must_use]
+    pub fn get(&self) -> Option<&'static dyn Display> {
+        None
+    }
+}
+
+impl<E> Deref for Text<'_, E> {
+    type Target = NoText;
+
+    #[inline]
+    fn deref(&self) -> &NoText {
+        &NoText
+    }
+}
+
+/// An argument that is declared `mut`.
+#[diagnostic::on_unimplemented(
+    message = "each attempt needs its own clone of a `mut` argument, but `{Self}` is not `Clone`",
+    label = "one attempt's changes to this argument would reach the next",
+    note = "make the type `Clone`, or name the argument in `#[retry(keep(..))]` to let changes carry over"
+)]
+pub trait CloneMutable {
+    /// [`Clone::clone`].
+    #[must_use]
+    fn fresh(&self) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone> CloneMutable for T {
+    #[inline]
+    fn fresh(&self) -> T {
+        self.clone()
+    }
+}
+
+/// An argument, or a field of one, that the body moves.
+#[diagnostic::on_unimplemented(
+    message = "each attempt needs its own clone of an argument that it moves, but `{Self}` is not `Clone`",
+    label = "the body moves this, so the first attempt would use it up",
+    note = "make the type `Clone`, or take the argument by reference"
+)]
+pub trait CloneMoved {
+    /// [`Clone::clone`].
+    #[must_use]
+    fn fresh(&self) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone> CloneMoved for T {
+    #[inline]
+    fn fresh(&self) -> T {
+        self.clone()
+    }
+}

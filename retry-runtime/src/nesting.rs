@@ -1,0 +1,182 @@
+//! The nesting rule: what inner calls tell the calls that enclose them.
+//!
+//! Each call owns a list of [`Notes`]. While its attempt is being polled, the list lies on a
+//! thread-local stack, where inner calls read and write it. Between polls the thread holds
+//! nothing, so tasks may move between threads, interleave, panic or be dropped.
+
+use std::cell::{Cell, RefCell};
+use std::panic::Location;
+use std::time::Duration;
+
+use crate::clock::{self, Clock};
+use crate::platform::{self, Instant, TaskId};
+
+/// Which function a call belongs to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Site {
+    pub(crate) name: &'static str,
+    /// Tells apart two closures in one function, which share a name.
+    pub(crate) location: Option<&'static Location<'static>>,
+}
+
+/// What one call has heard about the functions inside it: one entry for each.
+#[derive(Debug, Default)]
+pub(crate) struct Notes(Vec<Note>);
+
+#[derive(Debug)]
+struct Note {
+    site: Site,
+    /// An attempt that runs an executor polls other tasks, whose calls are not inside it.
+    task: TaskId,
+    spent: Spent,
+    /// The end of the latest `RetryAfter` that it was given.
+    not_before: Option<Instant>,
+}
+
+/// Whether, and when, a function used up its attempts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Spent {
+    No,
+    InThisAttempt,
+    InEarlierAttempt,
+}
+
+struct Heights {
+    /// How many attempts this thread is inside.
+    depth: Cell<u32>,
+    /// `STACK.len()`, which lags behind `depth` until someone has a note to leave.
+    stack: Cell<usize>,
+}
+
+thread_local! {
+    // All that a healthy call touches. It has no destructor, which makes it a plain memory access.
+    static HEIGHTS: Heights = const { Heights { depth: Cell::new(0), stack: Cell::new(0) } };
+    static STACK: RefCell<Vec<Notes>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Runs `work` on the notes of the `depth` enclosing attempts, outermost first.
+fn with_stack<R>(depth: u32, work: impl FnOnce(&mut Vec<Notes>) -> R) -> R {
+    STACK.with_borrow_mut(|stack| {
+        stack.resize_with(depth as usize, Notes::default);
+        let result = work(stack);
+        HEIGHTS.with(|heights| heights.stack.set(stack.len()));
+        result
+    })
+}
+
+#[inline]
+fn depth() -> u32 {
+    HEIGHTS.with(|heights| heights.depth.get())
+}
+
+#[inline]
+fn stack_height() -> usize {
+    HEIGHTS.with(|heights| heights.stack.get())
+}
+
+/// Begins one poll of an attempt. [`leave`] must follow, even on a panic.
+#[inline]
+pub(crate) fn enter(notes: Option<&mut Notes>) {
+    if let Some(notes) = notes {
+        lay_down(notes);
+    }
+    HEIGHTS.with(|heights| heights.depth.set(heights.depth.get() + 1));
+}
+
+#[cold]
+fn lay_down(notes: &mut Notes) {
+    if !notes.0.is_empty() {
+        with_stack(depth(), |stack| stack.push(std::mem::take(notes)));
+    }
+}
+
+/// Ends the poll, and says whether there are notes to [`pick_up`].
+#[inline]
+pub(crate) fn leave() -> bool {
+    let outer = depth() - 1;
+    HEIGHTS.with(|heights| heights.depth.set(outer));
+    stack_height() > outer as usize
+}
+
+pub(crate) fn pick_up() -> Notes {
+    let mut notes = with_stack(depth() + 1, Vec::pop).unwrap_or_default();
+    let task = platform::task_id();
+    notes.0.retain(|note| note.task == task);
+    notes
+}
+
+/// Changes the note on `site` in every enclosing attempt.
+fn tell_enclosing(site: Site, change: impl Fn(&mut Note)) {
+    if depth() == 0 {
+        return;
+    }
+    let task = platform::task_id();
+    with_stack(depth(), |stack| {
+        for Notes(notes) in stack {
+            // Keeps the list bounded however many other tasks pass through.
+            notes.retain(|note| {
+                note.site != site || note.task == task || note.spent == Spent::InEarlierAttempt
+            });
+            match notes.iter_mut().find(|note| note.site == site && note.task == task) {
+                Some(note) => change(note),
+                None => {
+                    let mut note = Note { site, task, spent: Spent::No, not_before: None };
+                    change(&mut note);
+                    notes.push(note);
+                }
+            }
+        }
+    });
+}
+
+/// Whether `site` used up its attempts in an earlier attempt of an enclosing call.
+pub(crate) fn is_spent(site: Site) -> bool {
+    stack_height() != 0
+        && STACK.with_borrow(|stack| {
+            let task = platform::task_id();
+            stack.iter().flat_map(|notes| &notes.0).any(|note| {
+                note.site == site && note.task == task && note.spent == Spent::InEarlierAttempt
+            })
+        })
+}
+
+pub(crate) fn report_spent(site: Site) {
+    tell_enclosing(site, |note| {
+        if note.spent == Spent::No {
+            note.spent = Spent::InThisAttempt;
+        }
+    });
+}
+
+/// Whether any enclosing attempt has notes, which a success may have to correct.
+#[inline]
+pub(crate) fn has_notes() -> bool {
+    stack_height() != 0
+}
+
+pub(crate) fn report_success(site: Site) {
+    if has_notes() {
+        tell_enclosing(site, |note| note.spent = Spent::No);
+    }
+}
+
+/// Every hint is reported, since an enclosing `timeout` may drop the call that is waiting it out.
+pub(crate) fn report_hint(site: Site, hint: Duration) {
+    let end = Some(clock::after(Clock::Async.now(), hint));
+    tell_enclosing(site, |note| note.not_before = note.not_before.max(end));
+}
+
+impl Notes {
+    /// Closes the owner's attempt. Returns what is left of the longest hint given inside it.
+    pub(crate) fn end_attempt(&mut self) -> Duration {
+        let mut not_before = None;
+        self.0.retain_mut(|note| {
+            not_before = not_before.max(note.not_before.take());
+            if note.spent == Spent::InThisAttempt {
+                note.spent = Spent::InEarlierAttempt;
+            }
+            note.spent != Spent::No
+        });
+        not_before.map_or(Duration::ZERO, |end| end.saturating_duration_since(Clock::Async.now()))
+    }
+}

@@ -1,0 +1,176 @@
+//! The settings of a retry loop, as plain data.
+
+use std::time::Duration;
+
+/// How a wait is drawn below its cap `c`, so that clients do not return together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Jitter {
+    /// 0 to `c`.
+    #[default]
+    Full,
+    /// `c`/2 to `c`.
+    Equal,
+    /// `c` to 2`c`; once 2`c` passes `max`, `max`/2 to `max`.
+    Additive,
+    /// `base` to three times the previous wait, and at most `max`.
+    Decorrelated,
+    /// Exactly `c`.
+    None,
+}
+
+/// Whether a function gives up its retries to a retried function that encloses it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Nested {
+    /// Having used up its attempts, it gets one in each later attempt of the enclosing function.
+    #[default]
+    Shared,
+    /// It always gets all its attempts.
+    Independent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Attempts {
+    AtMost(u32),
+    Unlimited,
+}
+
+/// Retry settings that can be shared, built in a `const` or read from a config file.
+///
+/// No value makes a call panic: 0 attempts runs once, a `base` above `max` is capped, and a
+/// `factor` below 1 counts as 1.
+///
+/// ```
+/// use retry_runtime::{Policy, retry};
+/// use std::time::Duration;
+///
+/// const PATIENT: Policy = Policy::new().attempts(8).base(Duration::from_secs(1));
+///
+/// #[retry(policy = PATIENT, max = "10s")]
+/// fn read_lease() -> std::io::Result<String> {
+///     std::fs::read_to_string("lease")
+/// }
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Policy {
+    // `None` is "not written": those defaults depend on other settings, which may yet change.
+    pub(crate) attempts: Option<Attempts>,
+    pub(crate) base: Duration,
+    pub(crate) factor: f64,
+    pub(crate) max: Option<Duration>,
+    pub(crate) jitter: Jitter,
+    pub(crate) max_retry_after: Option<Duration>,
+    pub(crate) max_elapsed: Option<Duration>,
+    pub(crate) nested: Nested,
+}
+
+impl Policy {
+    /// The defaults: 3 attempts, and waits of up to 200 ms, then 400 ms, with full jitter.
+    #[inline]
+    pub const fn new() -> Self {
+        Self {
+            attempts: None,
+            base: Duration::from_millis(200),
+            factor: 2.0,
+            max: None,
+            jitter: Jitter::Full,
+            max_retry_after: None,
+            max_elapsed: None,
+            nested: Nested::Shared,
+        }
+    }
+
+    /// Sets how often the body may run, the first time included. The default is 3.
+    #[inline]
+    pub const fn attempts(mut self, attempts: u32) -> Self {
+        self.attempts = Some(Attempts::AtMost(attempts));
+        self
+    }
+
+    /// Allows any number of attempts, bounded by [`max_elapsed`](Self::max_elapsed) alone.
+    #[inline]
+    pub const fn unlimited_within(self, max_elapsed: Duration) -> Self {
+        unlimited(self).max_elapsed(max_elapsed)
+    }
+
+    /// Sets the cap on the first wait. The default is 200 ms.
+    #[inline]
+    pub const fn base(mut self, base: Duration) -> Self {
+        self.base = base;
+        self
+    }
+
+    /// Sets how much the cap grows with each failure. The default is 2.
+    #[inline]
+    pub const fn factor(mut self, factor: f64) -> Self {
+        self.factor = factor;
+        self
+    }
+
+    /// Sets the longest computed wait. The default is 25 times `base`.
+    #[inline]
+    pub const fn max(mut self, max: Duration) -> Self {
+        self.max = Some(max);
+        self
+    }
+
+    /// Sets how waits are spread. The default is [`Jitter::Full`].
+    #[inline]
+    pub const fn jitter(mut self, jitter: Jitter) -> Self {
+        self.jitter = jitter;
+        self
+    }
+
+    /// Sets the longest server hint that is waited out; a longer one ends the call at once.
+    /// The default is 60 s, or `max` if that is longer.
+    #[inline]
+    pub const fn max_retry_after(mut self, max_retry_after: Duration) -> Self {
+        self.max_retry_after = Some(max_retry_after);
+        self
+    }
+
+    /// Begins no wait that would end this long after the call began, or later.
+    /// A running attempt is left alone.
+    #[inline]
+    pub const fn max_elapsed(mut self, max_elapsed: Duration) -> Self {
+        self.max_elapsed = Some(max_elapsed);
+        self
+    }
+
+    /// Sets what happens inside another retried function. The default is [`Nested::Shared`].
+    #[inline]
+    pub const fn nested(mut self, nested: Nested) -> Self {
+        self.nested = nested;
+        self
+    }
+
+    /// Whether another attempt may follow `made` of them. `delays` replace the default count.
+    pub(crate) fn allows_more_than(&self, made: u32, has_delays: bool) -> bool {
+        match self.attempts {
+            Some(Attempts::AtMost(attempts)) => made < attempts,
+            Some(Attempts::Unlimited) => true,
+            None => has_delays || made < 3,
+        }
+    }
+
+    pub(crate) fn longest_wait(&self) -> Duration {
+        self.max.unwrap_or_else(|| self.base.saturating_mul(25))
+    }
+
+    pub(crate) fn longest_hint(&self) -> Duration {
+        self.max_retry_after.unwrap_or_else(|| self.longest_wait().max(Duration::from_secs(60)))
+    }
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// `attempts = "unlimited"`. The attribute has checked that something else ends the call.
+#[inline]
+pub const fn unlimited(mut policy: Policy) -> Policy {
+    policy.attempts = Some(Attempts::Unlimited);
+    policy
+}

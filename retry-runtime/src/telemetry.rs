@@ -1,0 +1,76 @@
+//! Log events and metrics. Without their features, these functions are empty.
+#![cfg_attr(
+    not(all(feature = "tracing", feature = "metrics")),
+    allow(unused, clippy::needless_pass_by_value)
+)]
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use crate::Reason;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Event {
+    Retrying(Duration),
+    Recovered,
+    GivingUp(Reason),
+}
+
+/// The path of the function around a closure, from the closure's type name.
+fn function_path(closure_name: &'static str) -> &'static str {
+    closure_name.trim_end_matches("::{{closure}}")
+}
+
+/// Whether an event could reach anyone, and so is worth a reading of the clock.
+pub(crate) fn is_logging() -> bool {
+    #[cfg(feature = "tracing")]
+    return tracing::level_filters::LevelFilter::current() >= tracing::Level::WARN;
+    #[cfg(not(feature = "tracing"))]
+    false
+}
+
+pub(crate) fn log(name: &'static str, attempt: u32, elapsed: Duration, event: Event) {
+    let function = function_path(name);
+    #[cfg(feature = "tracing")]
+    match event {
+        Event::Retrying(wait) => {
+            tracing::info!(target: "retry_runtime", function, attempt, ?wait, ?elapsed, "retrying");
+        }
+        Event::Recovered => {
+            tracing::info!(target: "retry_runtime", function, attempt, ?elapsed, "recovered");
+        }
+        Event::GivingUp(reason) => {
+            let reason = reason.label();
+            tracing::warn!(target: "retry_runtime", function, attempt, ?elapsed, reason, "giving up");
+        }
+    }
+}
+
+/// Error text can hold secrets. It gets an event of its own, so that a sink at INFO never sees
+/// it, even beside one at DEBUG. `Debug` of the string escapes line breaks for every subscriber.
+pub(crate) fn log_error(name: &'static str, attempt: u32, error: &dyn Display) {
+    #[cfg(feature = "tracing")]
+    tracing::debug!(
+        target: "retry_runtime",
+        function = function_path(name),
+        attempt,
+        error = ?format!("{error:#}"),
+        "attempt failed",
+    );
+}
+
+#[inline]
+pub(crate) fn count_call(name: &'static str, outcome: &'static str) {
+    #[cfg(feature = "metrics")]
+    metrics::counter!("retry_calls_total", "function" => function_path(name), "outcome" => outcome)
+        .increment(1);
+}
+
+pub(crate) fn count_retry(name: &'static str, wait: Duration) {
+    #[cfg(feature = "metrics")]
+    {
+        let labels = [("function", function_path(name))];
+        metrics::counter!("retry_retries_total", &labels).increment(1);
+        metrics::histogram!("retry_wait_seconds", &labels).record(wait);
+    }
+}

@@ -1,0 +1,367 @@
+//! How many attempts there are, and how long the waits between them.
+
+mod support;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use retry_runtime::testing::{record, record_blocking};
+use retry_runtime::{Decision, Jitter, Nested, Policy, retry};
+use support::{Fault, Service, classify, ms, secs};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+#[retry(attempts = 5, base = "200ms", max = "5s", jitter = "none", on = classify)]
+async fn fetch(service: &Service) -> Result<usize, Fault> {
+    service.send().await
+}
+
+#[retry(policy = policy, on = classify)]
+async fn fetch_with(service: &Service, policy: Policy) -> Result<usize, Fault> {
+    service.send().await
+}
+
+const EXACT: Policy = Policy::new().attempts(5).jitter(Jitter::None);
+
+#[tokio::test(start_paused = true)]
+async fn a_first_try_success_does_not_wait() {
+    let service = Service::failing(0);
+    assert_eq!(fetch(&service).await, Ok(1));
+    assert_eq!(service.elapsed(), Duration::ZERO);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_later_success_ends_the_call() {
+    let service = Service::failing(2);
+    assert_eq!(fetch(&service).await, Ok(3));
+    assert_eq!(service.call_millis(), [0, 200, 600]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn exhaustion_returns_the_last_error_with_no_wait_after_it() {
+    let service = Service::dead();
+    assert_eq!(fetch(&service).await, Err(Fault::Transient(5)));
+    assert_eq!(service.call_millis(), [0, 200, 600, 1400, 3000]);
+    assert_eq!(service.elapsed(), secs(3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_permanent_error_returns_at_once() {
+    let service = Service::dead().with(Fault::Permanent);
+    assert_eq!(fetch(&service).await, Err(Fault::Permanent));
+    assert_eq!((service.calls(), service.elapsed()), (1, Duration::ZERO));
+}
+
+#[tokio::test(start_paused = true)]
+async fn zero_or_one_attempts_run_once() {
+    #[retry(attempts = attempts)]
+    async fn run(service: &Service, attempts: i64) -> Result<usize, Fault> {
+        service.send().await
+    }
+    for attempts in [1, 0, -7] {
+        let service = Service::dead();
+        assert_eq!(run(&service, attempts).await, Err(Fault::Transient(1)));
+        assert_eq!(service.elapsed(), Duration::ZERO);
+    }
+    assert_eq!(run(&Service::failing(9), i64::MAX).await, Ok(10));
+}
+
+#[test]
+fn the_defaults_are_three_attempts_with_full_jitter_on_any_error() {
+    struct Opaque;
+    #[retry]
+    fn run() -> Result<(), Opaque> {
+        Err(Opaque)
+    }
+    let waits = record_blocking(run).waits;
+    assert!(matches!(waits[..], [first, second] if first < ms(200) && second < ms(400)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn waits_stay_at_the_cap_for_thousands_of_attempts() {
+    let service = Service::dead();
+    assert!(fetch_with(&service, EXACT.attempts(2000)).await.is_err());
+    let gaps = service.gaps();
+    assert_eq!(gaps[..5], [200, 400, 800, 1600, 3200].map(ms));
+    assert_eq!(gaps[5..], [secs(5); 1994]);
+}
+
+#[test]
+fn literals_are_read_as_people_type_them() {
+    #[retry(attempts = 4, base = " 1.5S ", factor = 1.5, max = "5M", jitter = " None")]
+    fn fractions() -> Result<(), ()> {
+        Err(())
+    }
+    #[retry(attempts = 4, base = "1m 30s", factor = 3, max = "5M", jitter = "NONE")]
+    fn minutes() -> Result<(), ()> {
+        Err(())
+    }
+    assert_eq!(record_blocking(fractions).waits, [1500, 2250, 3375].map(ms));
+    assert_eq!(record_blocking(minutes).waits, [90, 270, 300].map(secs));
+}
+
+#[test]
+fn each_jitter_name_selects_its_kind() {
+    macro_rules! check {
+        ($($name:literal => $kind:ident),*) => {$({
+            #[retry(attempts = 9, jitter = $name)]
+            fn run() -> Result<(), ()> {
+                Err(())
+            }
+            let policy = Policy::new().attempts(9).jitter(Jitter::$kind);
+            let expected: Vec<_> = record_blocking(|| policy.waits().collect()).output;
+            assert_eq!(record_blocking(run).waits, expected);
+        })*};
+    }
+    check!("full" => Full, "equal" => Equal, "additive" => Additive, "decorrelated" => Decorrelated, "none" => None);
+}
+
+#[test]
+fn options_may_be_computed_and_are_read_once() {
+    const FACTOR: u8 = 3;
+    #[retry(attempts = reads.call().unwrap() + 3, base = base, factor = FACTOR, max = base * 4, jitter = Jitter::None, nested = Nested::Shared)]
+    fn run(reads: &Service, base: Duration) -> Result<(), ()> {
+        Err(())
+    }
+    let reads = Service::failing(0);
+    assert_eq!(record_blocking(|| run(&reads, ms(10))).waits, [10, 30, 40].map(ms));
+    assert_eq!(reads.calls(), 1);
+}
+
+#[test]
+fn options_override_a_policy_before_defaults_are_derived() {
+    #[retry(policy = policy, base = "1s", attempts = 8)]
+    fn run(policy: &Arc<Policy>) -> Result<(), ()> {
+        Err(())
+    }
+    let waits = record_blocking(|| run(&Arc::new(EXACT))).waits;
+    assert_eq!(waits, [1, 2, 4, 8, 16, 25, 25].map(secs));
+}
+
+#[tokio::test]
+async fn bad_computed_values_are_tamed() {
+    let waits = async |policy| record(fetch_with(&Service::dead(), policy)).await.waits;
+    assert_eq!(waits(EXACT.base(secs(9)).max(secs(1))).await, [secs(1); 4]);
+    for factor in [0.5, -1.0, f64::NAN] {
+        assert_eq!(waits(EXACT.factor(factor)).await, [ms(200); 4]);
+    }
+    assert_eq!(waits(EXACT.factor(f64::INFINITY)).await, [200, 5000, 5000, 5000].map(ms));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_longest_duration_fits_every_option() {
+    const MAX: Duration = Duration::MAX;
+    #[retry(base = MAX, max = MAX, max_retry_after = MAX, jitter = jitter, on = classify)]
+    async fn waits(service: &Service, jitter: Jitter) -> Result<usize, Fault> {
+        service.send().await
+    }
+    #[retry(max_elapsed = MAX, deadline = MAX, timeout = MAX)]
+    async fn limits(service: &Service) -> Result<usize, Fault> {
+        service.send().await
+    }
+    #[retry(delays = [MAX; 2])]
+    fn delays(service: &Service) -> Result<usize, Fault> {
+        service.call()
+    }
+    for jitter in
+        [Jitter::Full, Jitter::Equal, Jitter::Additive, Jitter::Decorrelated, Jitter::None]
+    {
+        for fault in [Fault::Transient(0), Fault::Busy(MAX)] {
+            let service = Service::failing(2).with(fault);
+            assert_eq!(record(waits(&service, jitter)).await.output, Ok(3));
+        }
+        assert!(tokio::time::timeout(secs(60), waits(&Service::dead(), jitter)).await.is_err());
+    }
+    assert_eq!(limits(&Service::failing(2)).await, Ok(3));
+    assert_eq!(record_blocking(|| delays(&Service::failing(2))).output, Ok(3));
+}
+
+#[tokio::test]
+async fn a_zero_wait_lets_other_tasks_run() {
+    #[retry(attempts = 1000, base = Duration::ZERO)]
+    async fn until_finished(task: &tokio::task::JoinHandle<()>) -> Result<(), ()> {
+        if task.is_finished() { Ok(()) } else { Err(()) }
+    }
+    assert_eq!(until_finished(&tokio::spawn(async {})).await, Ok(()));
+}
+
+fn unseeded_waits() -> String {
+    format!("{:?}", Policy::new().waits().collect::<Vec<_>>())
+}
+
+#[test]
+fn calls_threads_and_processes_draw_different_waits() {
+    if std::env::var_os("PRINT_WAITS").is_some() {
+        return eprint!("{}", unseeded_waits());
+    }
+    let process = || {
+        let mut test = Command::new(std::env::current_exe().unwrap());
+        test.args(["calls_threads_and_processes", "--nocapture"]).env("PRINT_WAITS", "1");
+        String::from_utf8(test.output().unwrap().stderr).unwrap()
+    };
+    let thread = || std::thread::spawn(unseeded_waits).join().unwrap();
+    let draws = HashSet::from([
+        unseeded_waits(),
+        unseeded_waits(),
+        thread(),
+        thread(),
+        process(),
+        process(),
+    ]);
+    assert_eq!(draws.len(), 6);
+}
+
+#[tokio::test(start_paused = true)]
+async fn concurrent_calls_count_their_own_attempts() {
+    #[retry(attempts = 5, bind = attempt)]
+    async fn count(service: &Service, numbers: &mut Vec<u32>) -> Result<usize, Fault> {
+        numbers.push(attempt.number());
+        service.send().await
+    }
+    let service = Service::dead();
+    let mut numbers = vec![Vec::new(); 100];
+    futures::future::join_all(numbers.iter_mut().map(|numbers| count(&service, numbers))).await;
+    assert_eq!(service.calls(), 500);
+    assert_eq!(numbers, vec![vec![1, 2, 3, 4, 5]; 100]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_attempt_frees_its_connection_before_the_wait() {
+    #[retry(jitter = "none")]
+    async fn query(pool: &Arc<Semaphore>) -> Result<(), OwnedSemaphorePermit> {
+        Err(pool.clone().try_acquire_owned().unwrap())
+    }
+    let pool = Arc::new(Semaphore::new(1));
+    let during_wait = async {
+        tokio::time::sleep(ms(50)).await;
+        pool.available_permits()
+    };
+    assert_eq!(tokio::join!(query(&pool), during_wait).1, 1);
+}
+
+#[test]
+fn a_panic_passes_through_and_is_not_retried() {
+    #[retry]
+    fn run(service: &Service) -> Result<usize, Fault> {
+        Ok(service.call().expect("boom"))
+    }
+    let service = Service::dead();
+    assert!(std::panic::catch_unwind(|| run(&service)).is_err());
+    assert_eq!(service.calls(), 1);
+}
+
+#[tokio::test]
+async fn a_hint_is_never_undercut_and_adds_no_attempt() {
+    let service = Service::dead().with(Fault::Busy(secs(2)));
+    let waits = record(fetch_with(&service, Policy::new().attempts(5).max(secs(1)))).await.waits;
+    assert_eq!(service.calls(), 5);
+    assert!(waits.iter().all(|wait| (secs(2)..=ms(2400)).contains(wait)), "{waits:?}");
+    assert_eq!(waits.iter().collect::<HashSet<_>>().len(), 4);
+}
+
+#[tokio::test]
+async fn a_hint_replaces_the_schedule_up_to_max_retry_after() {
+    let waits = async |hint, policy| {
+        let recording = record(fetch_with(&Service::dead().with(Fault::Busy(hint)), policy)).await;
+        assert_eq!(recording.output, Err(Fault::Busy(hint)));
+        recording.waits
+    };
+    assert_eq!(waits(ms(1), EXACT).await, [ms(1); 4]);
+    assert_eq!(waits(secs(60), EXACT).await, [secs(60); 4]);
+    assert_eq!(waits(secs(61), EXACT).await, []);
+    assert_eq!(waits(secs(3600), EXACT).await, []);
+    assert_eq!(waits(secs(90), EXACT.max(secs(90))).await, [secs(90); 4]);
+    assert_eq!(waits(secs(2), EXACT.max_retry_after(secs(1))).await, []);
+    assert_eq!(waits(Duration::ZERO, EXACT).await, [200, 400, 800, 1600].map(ms));
+}
+
+#[test]
+fn delays_are_used_as_given_and_bound_the_retries() {
+    #[retry(delays = delays.iter().copied(), on = classify)]
+    fn listed(service: &Service, delays: Vec<Duration>) -> Result<usize, Fault> {
+        service.call()
+    }
+    #[retry(delays = std::iter::repeat(secs(7)), attempts = 3)]
+    fn counted() -> Result<(), ()> {
+        Err(())
+    }
+    let delays = [9, 0, 600, 1, 2].map(secs).to_vec();
+    assert_eq!(record_blocking(|| listed(&Service::dead(), delays.clone())).waits, delays);
+    assert_eq!(record_blocking(|| listed(&Service::dead(), Vec::new())).waits, []);
+    assert_eq!(record_blocking(counted).waits, [secs(7); 2]);
+
+    let hinted = Service::dead().with(Fault::Busy(secs(1)));
+    let waits = record_blocking(|| listed(&hinted, vec![secs(9); 2])).waits;
+    assert!(waits.len() == 2 && waits.iter().all(|wait| *wait <= ms(1200)));
+}
+
+#[test]
+fn on_ok_retries_values_and_returns_the_last_as_ok() {
+    #[retry(attempts = 4, jitter = "none", on_ok = |number| *number < wanted)]
+    fn poll(service: &Service, wanted: usize) -> Result<usize, Fault> {
+        service.call()
+    }
+    #[retry(jitter = "none", on_ok = |_| Decision::RetryAfter(secs(9)))]
+    fn hinted() -> Result<(), ()> {
+        Ok(())
+    }
+    assert_eq!(record_blocking(|| poll(&Service::failing(1), 3)).output, Ok(3));
+    assert_eq!(record_blocking(|| poll(&Service::failing(1), 99)).output, Ok(4));
+    assert_eq!(record_blocking(hinted).waits, [secs(9); 2]);
+}
+
+#[tokio::test]
+async fn notify_hears_of_each_wait_that_really_follows() {
+    type Heard = RefCell<Vec<(u32, Option<Fault>, Duration)>>;
+    #[retry(attempts = 5, on_ok = |_| true, notify = |number, error, wait| heard.borrow_mut().push((number, error.cloned(), wait)))]
+    async fn run(service: &Service, heard: &Heard) -> Result<usize, Fault> {
+        service.send().await
+    }
+    let heard = Heard::default();
+    let waits = record(run(&Service::failing(1), &heard)).await.waits;
+    let errors = [Some(Fault::Transient(1)), None, None, None];
+    let expected: Vec<_> =
+        (1..).zip(errors).zip(waits).map(|((n, error), wait)| (n, error, wait)).collect();
+    assert_eq!((expected.len(), heard.take()), (4, expected));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_async_notify_is_awaited_before_the_wait() {
+    #[retry(jitter = "none", notify = async |_, error, _| {
+        assert!(error.is_some_and(|error| error.to_string().contains("failed")));
+        tokio::time::sleep(secs(1)).await;
+    })]
+    async fn closure(service: Service) -> Result<Vec<u128>, Fault> {
+        service.send().await.map(|_| service.call_millis())
+    }
+    #[retry(jitter = "none", notify = |_, _, wait| async move { tokio::time::sleep(wait).await })]
+    async fn block(service: Service) -> Result<Vec<u128>, Fault> {
+        service.send().await.map(|_| service.call_millis())
+    }
+    assert_eq!(tokio::spawn(closure(Service::failing(2))).await.unwrap().unwrap(), [0, 1200, 2600]);
+    assert_eq!(tokio::spawn(block(Service::failing(2))).await.unwrap().unwrap(), [0, 400, 1200]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_runs_closures_on_the_same_loop() {
+    let service = Arc::new(Service::failing(2));
+    let owned = service.clone();
+    let task = tokio::spawn(EXACT.run(move || std::future::ready(owned.call())));
+    assert_eq!(task.await.unwrap(), Ok(3));
+    assert_eq!(service.call_millis(), [0, 200, 600]);
+
+    let service = Service::dead().with(Fault::Permanent);
+    assert_eq!(EXACT.run_if(|| service.send(), classify).await, Err(Fault::Permanent));
+    assert_eq!(EXACT.run_blocking_if(|| service.call(), |_| false), Err(Fault::Permanent));
+    assert_eq!(service.calls(), 2);
+
+    let limited = EXACT.unlimited_within(secs(1));
+    assert_eq!(record(limited.run(|| service.send())).await.waits, [200, 400].map(ms));
+    assert_eq!(
+        record_blocking(|| limited.run_blocking(|| service.call())).waits,
+        [200, 400].map(ms)
+    );
+    assert_eq!(limited.waits().collect::<Vec<_>>(), [200, 400].map(ms));
+}

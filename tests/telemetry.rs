@@ -1,0 +1,169 @@
+//! What operators see, and what they must not.
+
+mod support;
+
+use std::io;
+use std::sync::{Arc, Mutex, Once};
+
+use metrics_util::debugging::{DebugValue, DebuggingRecorder};
+use retry_runtime::testing::{record, record_blocking};
+use retry_runtime::{Policy, retry};
+use support::{Fault, Service, classify};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::prelude::*;
+
+#[derive(Clone, Default)]
+struct Log(Arc<Mutex<Vec<u8>>>);
+
+impl io::Write for Log {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.lock().unwrap().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The lines that reach a sink at INFO, and one at DEBUG beside it.
+fn logs<T>(work: impl FnOnce() -> T) -> [Vec<String>; 2] {
+    // Without one, a test that runs unobserved can switch a call site off for the others.
+    static GLOBAL: Once = Once::new();
+    GLOBAL.call_once(|| {
+        tracing::subscriber::set_global_default(tracing_subscriber::registry()).unwrap()
+    });
+
+    let logs = [Log::default(), Log::default()];
+    let sink = |log: Log, level| {
+        tracing_subscriber::fmt::layer()
+            .without_time()
+            .with_writer(move || log.clone())
+            .with_filter(level)
+    };
+    let sinks =
+        vec![sink(logs[0].clone(), LevelFilter::INFO), sink(logs[1].clone(), LevelFilter::DEBUG)];
+    tracing::subscriber::with_default(tracing_subscriber::registry().with(sinks), || {
+        record_blocking(work)
+    });
+    logs.map(|log| {
+        String::from_utf8_lossy(&log.0.lock().unwrap())
+            .lines()
+            .map(|line| line.trim().into())
+            .collect()
+    })
+}
+
+struct Api;
+
+impl Api {
+    #[retry(jitter = "none", on = classify)]
+    fn get(service: &Service) -> Result<usize, Fault> {
+        service.call()
+    }
+}
+
+#[test]
+fn retries_and_a_recovery_are_info_and_giving_up_is_one_warning() {
+    let retries = [
+        r#"INFO retry_runtime: retrying function="telemetry::Api::get" attempt=1 wait=200ms elapsed=0ns"#,
+        r#"INFO retry_runtime: retrying function="telemetry::Api::get" attempt=2 wait=400ms elapsed=200ms"#,
+    ];
+    let recovered =
+        r#"INFO retry_runtime: recovered function="telemetry::Api::get" attempt=3 elapsed=600ms"#;
+    let gave_up = r#"WARN retry_runtime: giving up function="telemetry::Api::get" attempt=3 elapsed=600ms reason="exhausted""#;
+    assert_eq!(logs(|| Api::get(&Service::failing(2)))[0], [retries[0], retries[1], recovered]);
+    assert_eq!(logs(|| Api::get(&Service::dead()))[0], [retries[0], retries[1], gave_up]);
+}
+
+#[test]
+fn a_call_that_ends_on_its_first_try_is_silent() {
+    for service in [Service::failing(0), Service::dead().with(Fault::Permanent)] {
+        assert_eq!(logs(|| Api::get(&service))[1], [""; 0]);
+    }
+}
+
+#[test]
+fn error_text_is_for_debug_only_and_forges_no_line() {
+    #[retry(attempts = 2)]
+    fn login(password: &str) -> Result<(), String> {
+        Err(format!("bad password {password}\nWARN forged\" admin=\"true"))
+    }
+    let [info, debug] = logs(|| login("hunter2"));
+    assert!(info.len() == 2 && !info.concat().contains("hunter2"));
+    assert_eq!(debug.len(), 4);
+    let expected = r#"attempt=1 error="bad password hunter2\nWARN forged\" admin=\"true""#;
+    assert!(debug[0].starts_with("DEBUG") && debug[0].ends_with(expected), "{}", debug[0]);
+}
+
+#[test]
+fn an_error_without_display_is_never_printed() {
+    #[derive(Debug)]
+    struct Secret;
+    #[retry(attempts = 2)]
+    fn run() -> Result<(), Secret> {
+        Err(Secret)
+    }
+    let [info, debug] = logs(run);
+    assert_eq!((info.len(), &info), (2, &debug));
+}
+
+#[test]
+fn a_closure_is_named_after_its_function() {
+    let [info, _] = logs(|| Policy::new().run_blocking(|| Err::<(), ()>(())));
+    assert!(info[0].contains(r#"function="telemetry::a_closure_is_named_after_its_function" "#));
+}
+
+#[test]
+fn instrument_above_is_a_span_per_attempt_and_below_a_span_per_call() {
+    #[tracing::instrument(skip_all)]
+    #[retry]
+    async fn above(spans: &mut Vec<tracing::Span>) -> Result<(), ()> {
+        spans.push(tracing::Span::current());
+        Err(())
+    }
+    #[retry]
+    #[tracing::instrument(skip_all)]
+    async fn below(spans: &mut Vec<tracing::Span>) -> Result<(), ()> {
+        spans.push(tracing::Span::current());
+        Err(())
+    }
+    let (mut per_attempt, mut per_call) = (Vec::new(), Vec::new());
+    logs(|| {
+        futures::executor::block_on(record(async {
+            (above(&mut per_attempt).await, below(&mut per_call).await)
+        }))
+    });
+    per_attempt.dedup_by_key(|span| span.id());
+    per_call.dedup_by_key(|span| span.id());
+    assert_eq!((per_attempt.len(), per_call.len()), (3, 1));
+}
+
+#[test]
+fn metrics_count_calls_by_outcome_and_retries_and_waits() {
+    let recorder = DebuggingRecorder::new();
+    let services = [
+        Service::failing(0),
+        Service::failing(1),
+        Service::dead(),
+        Service::dead().with(Fault::Permanent),
+    ];
+    metrics::with_local_recorder(&recorder, || logs(|| services.map(|service| Api::get(&service))));
+
+    let describe = |(key, _, _, value): (metrics_util::CompositeKey, _, _, DebugValue)| {
+        let labels: Vec<_> =
+            key.key().labels().map(|label| format!("{}={}", label.key(), label.value())).collect();
+        format!("{} {} {value:?}", key.key().name(), labels.join(" "))
+    };
+    let mut series: Vec<_> =
+        recorder.snapshotter().snapshot().into_vec().into_iter().map(describe).collect();
+    series.sort();
+    let expected = [
+        "retry_calls_total function=telemetry::Api::get outcome=exhausted Counter(1)",
+        "retry_calls_total function=telemetry::Api::get outcome=ok Counter(1)",
+        "retry_calls_total function=telemetry::Api::get outcome=permanent Counter(1)",
+        "retry_calls_total function=telemetry::Api::get outcome=recovered Counter(1)",
+        "retry_retries_total function=telemetry::Api::get Counter(3)",
+        "retry_wait_seconds function=telemetry::Api::get Histogram([0.2, 0.2, 0.4])",
+    ];
+    assert_eq!(series, expected);
+}
