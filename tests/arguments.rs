@@ -1,6 +1,6 @@
 //! Every attempt sees the arguments as the caller passed them, with no clone that is not needed.
 #![deny(warnings)]
-#![allow(clippy::unused_async, clippy::needless_pass_by_value, clippy::iter_with_drain)]
+#![allow(clippy::all, clippy::pedantic, reason = "the bodies are odd on purpose")]
 
 mod support;
 

@@ -89,7 +89,7 @@ fn cancellation_cuts_a_blocking_wait_short() {
     #[retry(base = "1h", jitter = "none", cancel = token.cancelled(), notify = |_, _, _| failed.send(()).unwrap())]
     fn run(
         service: &Service,
-        token: CancellationToken,
+        token: &CancellationToken,
         failed: &std::sync::mpsc::Sender<()>,
     ) -> Result<usize, Fault> {
         service.call()
@@ -102,8 +102,8 @@ fn cancellation_cuts_a_blocking_wait_short() {
         std::thread::sleep(ms(20));
         canceller.cancel();
     });
-    assert_eq!(run(&service, token.clone(), &failed), interrupted(Interrupted::Cancelled));
-    assert_eq!(run(&service, token, &failed), interrupted(Interrupted::Cancelled));
+    assert_eq!(run(&service, &token, &failed), interrupted(Interrupted::Cancelled));
+    assert_eq!(run(&service, &token, &failed), interrupted(Interrupted::Cancelled));
     assert_eq!(service.calls(), 1);
 }
 

@@ -85,7 +85,7 @@ async fn waits_stay_at_the_cap_for_thousands_of_attempts() {
     assert!(fetch_with(&service, EXACT.attempts(2000)).await.is_err());
     let gaps = service.gaps();
     assert_eq!(gaps[..5], [200, 400, 800, 1600, 3200].map(ms));
-    assert_eq!(gaps[5..], [secs(5); 1994]);
+    assert_eq!(gaps[5..], vec![secs(5); 1994]);
 }
 
 #[test]
@@ -279,7 +279,7 @@ async fn a_hint_replaces_the_schedule_up_to_max_retry_after() {
 
 #[test]
 fn delays_are_used_as_given_and_bound_the_retries() {
-    #[retry(delays = delays.iter().copied(), on = classify)]
+    #[retry(delays = delays, on = classify)]
     fn listed(service: &Service, delays: Vec<Duration>) -> Result<usize, Fault> {
         service.call()
     }
@@ -303,7 +303,7 @@ fn on_ok_retries_values_and_returns_the_last_as_ok() {
     fn poll(service: &Service, wanted: usize) -> Result<usize, Fault> {
         service.call()
     }
-    #[retry(jitter = "none", on_ok = |_| Decision::RetryAfter(secs(9)))]
+    #[retry(jitter = "none", on_ok = |()| Decision::RetryAfter(secs(9)))]
     fn hinted() -> Result<(), ()> {
         Ok(())
     }

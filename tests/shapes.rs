@@ -1,6 +1,6 @@
 //! Every shape of function fails twice and then succeeds. Each is `Send` where the plain one is.
 #![deny(warnings)]
-#![allow(clippy::unused_async)]
+#![allow(clippy::all, clippy::pedantic, reason = "the shapes are odd on purpose")]
 
 mod support;
 

@@ -30,7 +30,7 @@ fn logs<T>(work: impl FnOnce() -> T) -> [Vec<String>; 2] {
     // Without one, a test that runs unobserved can switch a call site off for the others.
     static GLOBAL: Once = Once::new();
     GLOBAL.call_once(|| {
-        tracing::subscriber::set_global_default(tracing_subscriber::registry()).unwrap()
+        tracing::subscriber::set_global_default(tracing_subscriber::registry()).unwrap();
     });
 
     let logs = [Log::default(), Log::default()];

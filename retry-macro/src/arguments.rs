@@ -167,7 +167,7 @@ fn add_typed(arguments: &mut Vec<Argument>, pat: &Pat, ty: &Type, attrs: &[Attri
             }
         }
         (Pat::Reference(inner), Type::Reference(target)) => {
-            add_typed(arguments, &inner.pat, &target.elem, attrs)
+            add_typed(arguments, &inner.pat, &target.elem, attrs);
         }
         _ => add_pattern(arguments, pat, Kind::of_type(ty), attrs),
     }

@@ -1,6 +1,6 @@
 //! Writes the loop. Every step of it is a call into the runtime, which makes the decisions.
 
-use proc_macro2::{Group, Span, TokenStream};
+use proc_macro2::{Group, Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
@@ -117,8 +117,8 @@ impl Steps<'_> {
         }
         if let Some(Written { value, .. }) = cancel {
             setup.extend(quote_spanned! {at(value.span())=>
-                let __cancel = __retry::pin!(__retry::cancellation(#value));
-                let mut __cancel = __retry::Cancel(__retry::Some(__cancel));
+                let __cancel = __retry::pin!(#value);
+                let mut __cancel = __retry::Cancel::new(__cancel);
             });
         }
         if let Some(Written { value, .. }) = delays {
@@ -180,8 +180,12 @@ impl Steps<'_> {
     /// What follows it is unreachable to the borrow checker, but not to the lint of that name.
     fn header(&self) -> TokenStream {
         let Self { output, prologue: Prologue { captures, .. }, .. } = self;
-        let never = if self.options.report { code!(never_reported) } else { code!(never) };
-        code!(if false && return __retry::#never::<#output>() { #captures })
+        let never = if self.options.report {
+            code!(never_reported::<#output, _, _>)
+        } else {
+            code!(never::<#output>)
+        };
+        code!(if false && return __retry::#never() { #captures })
     }
 
     /// Declares `__result`.
@@ -192,10 +196,12 @@ impl Steps<'_> {
             let rules = self.rules();
             code!(let #name = __call.describe(#rules, __key);)
         });
-        // The user's braces around a lone expression would now be linted as needless.
-        let has_statements = body.stream().into_iter().any(|token| is_punct(Some(&token), ';'));
-        let body =
-            if has_statements { body.clone() } else { braced(body.stream(), at(body.span())) };
+        // The user's braces around a lone expression would now be linted as needless. Around an
+        // unfinished one they stay, so that the compiler sees its syntax error as the same one.
+        let tokens: Vec<_> = body.stream().into_iter().collect();
+        let is_lone =
+            !is_punct(tokens.last(), '.') && !tokens.iter().any(|it| is_punct(Some(it), ';'));
+        let body = if is_lone { braced(body.stream(), at(body.span())) } else { body.clone() };
         let header = self.header();
         let block = code!({ #header #renewals #body });
 
@@ -259,8 +265,7 @@ impl Steps<'_> {
         let judge = |classifier: &Option<Written>, default| match classifier {
             None => code!(__retry::Decision::#default),
             Some(Written { value, .. }) => {
-                let answer =
-                    call(value, &code!(classify), &quote_spanned!(at(value.span())=> __it));
+                let answer = call(value, "classify", &quote_spanned!(at(value.span())=> __it));
                 quote_spanned!(at(value.span())=> __retry::Verdict::decision(#answer))
             }
         };
@@ -288,7 +293,7 @@ impl Steps<'_> {
             let span = at(value.span());
             let notify = call(
                 value,
-                &code!(notify),
+                "notify",
                 &quote_spanned!(span=> __call.attempts(), #error, __call.next_wait()),
             );
             conclude.extend(if is_async_closure(value) {
@@ -303,7 +308,7 @@ impl Steps<'_> {
 
     fn report(&self, last: &TokenStream) -> TokenStream {
         let output = self.output;
-        quote_spanned!(self.output_span=> <#output as __retry::Reported>::from_report(__call.report(&__limits, #last)))
+        code!(<#output as __retry::Reported<_, _>>::from_report(__call.report(&__limits, #last)))
     }
 
     fn wait(&self) -> TokenStream {
@@ -317,8 +322,9 @@ impl Steps<'_> {
 }
 
 /// Calls the user's callback. A closure goes through `helper`, whose bound types its parameters.
-fn call(callback: &Expr, helper: &TokenStream, arguments: &TokenStream) -> TokenStream {
+fn call(callback: &Expr, helper: &str, arguments: &TokenStream) -> TokenStream {
     let span = at(callback.span());
+    let helper = Ident::new(helper, span);
     match bare(callback) {
         Expr::Closure(closure) => quote_spanned!(span=> __retry::#helper(#arguments, #closure)),
         Expr::Path(path) => quote_spanned!(span=> #path(#arguments)),

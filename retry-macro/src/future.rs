@@ -130,7 +130,9 @@ fn refuse_early_returns(statements: &mut [Stmt]) -> syn::Result<()> {
         fn visit_item_mut(&mut self, _: &mut Item) {}
     }
     let mut find = Find(None);
-    statements.iter_mut().for_each(|statement| find.visit_stmt_mut(statement));
+    for statement in statements {
+        find.visit_stmt_mut(statement);
+    }
     find.0.map_or(Ok(()), |exit| {
         fail(exit, "the future returned here would not retry; move this branch into the closing async block")
     })

@@ -39,11 +39,13 @@ impl Prologue {
             } else {
                 prologue.renew(argument, options);
             }
-            // Keeps clippy from saying that a blocking function never consumes it.
+            // A move that never runs keeps clippy from saying that the function does not consume it.
             let Argument { name, attrs, usage, .. } = argument;
             let is_consumed = argument.kind.is_by_value() && (usage.moved || usage.field_moved);
             if !is_async && is_consumed && argument.text != "self" && !is_kept(argument, options) {
-                prologue.setup.extend(quote!(#(#attrs)* let #name = #name;));
+                let consume =
+                    quote!(if false && return __retry::never() { #(#attrs)* let _moved = #name; });
+                prologue.setup.extend(consume);
             }
         }
         prologue

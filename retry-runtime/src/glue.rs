@@ -46,20 +46,13 @@ impl<T, E> Fallible for Result<T, E> {
     label = "wrap the error type in `retry_runtime::RetryError`",
     note = "the body still yields `Result<T, E>`"
 )]
-pub trait Reported {
-    /// The `Ok` type.
-    type Value;
-    /// The body's `Err` type.
-    type Error;
+pub trait Reported<T, E> {
     /// The identity.
-    fn from_report(result: Result<Self::Value, RetryError<Self::Error>>) -> Self;
+    fn from_report(result: Result<T, RetryError<E>>) -> Self;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T, E> Reported for Result<T, RetryError<E>> {
-    type Value = T;
-    type Error = E;
-
+impl<T, E> Reported<T, E> for Result<T, RetryError<E>> {
     #[inline]
     fn from_report(result: Self) -> Self {
         result
@@ -68,7 +61,7 @@ impl<T, E> Reported for Result<T, RetryError<E>> {
 
 /// [`never`] for the body of a function that returns `R` and has `report`.
 #[allow(clippy::missing_errors_doc)]
-pub fn never_reported<R: Reported>() -> Result<R::Value, R::Error> {
+pub fn never_reported<R: Reported<T, E>, T, E>() -> Result<T, E> {
     never()
 }
 
@@ -98,16 +91,17 @@ impl<E: From<Interrupted>> FromInterrupted for E {
     note = "add `impl From<retry_runtime::Interrupted> for {Self}`;",
     note = "`report` does without it only if there is no `on`"
 )]
-pub trait FromTimedOut: FromInterrupted + Sized {
+pub trait FromTimedOut {
     /// [`From::from`].
-    #[must_use]
-    fn convert(interrupted: Interrupted) -> Self {
-        FromInterrupted::convert(interrupted)
-    }
+    fn convert(interrupted: Interrupted) -> Self;
 }
 
 #[diagnostic::do_not_recommend]
-impl<E: From<Interrupted>> FromTimedOut for E {}
+impl<E: From<Interrupted>> FromTimedOut for E {
+    fn convert(interrupted: Interrupted) -> Self {
+        interrupted.into()
+    }
+}
 
 /// What `on` and `on_ok` may return.
 #[diagnostic::on_unimplemented(
@@ -179,32 +173,6 @@ impl<N: TryInto<u32> + PartialOrd + Default> Count for N {
     fn count(self) -> u32 {
         let saturated = if self < N::default() { 0 } else { u32::MAX };
         self.try_into().unwrap_or(saturated)
-    }
-}
-
-/// The future of `cancel = ...`.
-pub fn cancellation<F: Cancellation>(cancel: F) -> F::Future {
-    cancel.future()
-}
-
-/// What `cancel = ...` accepts.
-#[diagnostic::on_unimplemented(
-    message = "`cancel` takes a future, not `{Self}`",
-    label = "expected a future that completes on cancellation, such as `token.cancelled()`"
-)]
-pub trait Cancellation {
-    /// [`IntoFuture::IntoFuture`].
-    type Future: Future;
-    /// [`IntoFuture::into_future`].
-    fn future(self) -> Self::Future;
-}
-
-#[diagnostic::do_not_recommend]
-impl<F: IntoFuture> Cancellation for F {
-    type Future = F::IntoFuture;
-
-    fn future(self) -> F::IntoFuture {
-        self.into_future()
     }
 }
 

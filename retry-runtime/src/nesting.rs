@@ -117,14 +117,12 @@ fn tell_enclosing(site: Site, change: impl Fn(&mut Note)) {
             notes.retain(|note| {
                 note.site != site || note.task == task || note.spent == Spent::InEarlierAttempt
             });
-            match notes.iter_mut().find(|note| note.site == site && note.task == task) {
-                Some(note) => change(note),
-                None => {
-                    let mut note = Note { site, task, spent: Spent::No, not_before: None };
-                    change(&mut note);
-                    notes.push(note);
-                }
-            }
+            let known = notes.iter().position(|note| note.site == site && note.task == task);
+            let index = known.unwrap_or_else(|| {
+                notes.push(Note { site, task, spent: Spent::No, not_before: None });
+                notes.len() - 1
+            });
+            change(&mut notes[index]);
         }
     });
 }

@@ -30,12 +30,27 @@ impl Signal for () {
 
 /// The user's `cancel` future, until it completes.
 #[derive(Debug)]
-pub struct Cancel<'a, F>(pub Option<Pin<&'a mut F>>);
+pub struct Cancel<'a, F> {
+    future: Option<Pin<&'a mut F>>,
+    /// Stands in for a `Future` bound at every later step, so that a wrong type is one error.
+    is_ready: fn(Pin<&mut F>, &mut Context<'_>) -> bool,
+}
 
-impl<F: Future> Signal for Cancel<'_, F> {
+impl<'a, F> Cancel<'a, F> {
+    /// Wraps `future`.
+    #[must_use]
+    pub fn new(future: Pin<&'a mut F>) -> Self
+    where
+        F: Future,
+    {
+        Self { future: Some(future), is_ready: |future, cx| is_ready(future, cx) }
+    }
+}
+
+impl<F> Signal for Cancel<'_, F> {
     fn poll_fired(&mut self, cx: &mut Context<'_>) -> bool {
-        self.0.take_if(|future| is_ready(future.as_mut(), cx));
-        self.0.is_none()
+        self.future.take_if(|future| (self.is_ready)(future.as_mut(), cx));
+        self.future.is_none()
     }
 }
 

@@ -90,12 +90,10 @@ impl Policy {
             is_const: inherited.is_none(),
             is_inherited: inherited.is_some(),
             has_max_elapsed: raw.has("max_elapsed"),
-            build: match inherited {
-                Some(policy) => {
-                    quote!(<__retry::Policy as ::core::clone::Clone>::clone(&(#policy)))
-                }
-                None => quote!(__retry::Policy::new()),
-            },
+            build: inherited.map_or_else(
+                || quote!(__retry::Policy::new()),
+                |policy| quote!(<__retry::Policy as ::core::clone::Clone>::clone(&(#policy))),
+            ),
         };
         policy.parse_attempts(raw, errors);
         policy.parse_durations(raw, errors);

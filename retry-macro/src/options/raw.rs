@@ -72,14 +72,9 @@ impl Raw {
             "keep" if input.peek(token::Paren) => {
                 let names;
                 parenthesized!(names in input);
-                self.keep.extend(names.parse_terminated(Ident::parse_any, Token![,]).or_else(
-                    |error| {
-                        Err(syn::Error::new(
-                            error.span(),
-                            "`keep` takes whole arguments, as in `keep(self, buffer)`",
-                        ))
-                    },
-                )?);
+                let advice = "`keep` takes whole arguments, as in `keep(self, buffer)`";
+                let names = names.parse_terminated(Ident::parse_any, Token![,]);
+                self.keep.extend(names.map_err(|error| syn::Error::new(error.span(), advice))?);
             }
             _ if name == "keep" || !input.peek(Token![=]) => return misformed(),
             _ => {

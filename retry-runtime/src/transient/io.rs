@@ -56,8 +56,9 @@ pub(super) fn by_words(words: &[&str]) -> Option<Decision> {
         ["os", "error", code, ..] => {
             TRANSIENT.contains(&Error::from_raw_os_error(code.parse().ok()?).kind())
         }
-        // Tokio's is found by name, so that its feature does not change what is retried.
-        ["Interrupted", "TimedOut", ..] | ["Elapsed"] => true,
+        // Our timeout, reqwest's and tokio's. Tokio's has only this test, so that its feature
+        // does not change what is retried.
+        ["TimedOut" | "Elapsed"] => true,
         _ => false,
     };
     transient.then_some(Decision::Retry)

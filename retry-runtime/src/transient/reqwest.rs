@@ -62,8 +62,7 @@ fn by_words(words: &[&str]) -> Option<Decision> {
         | ["HTTP", "status", "client" | "server", "error", status, ..] => {
             Some(http::decide(status.parse().ok()?, None))
         }
-        // Causes that are private to reqwest.
-        ["source", "TimedOut", ..]
+        ["hyper", "Error", "IncompleteMessage" | "Canceled" | "ChannelClosed" | "Http2", ..]
         | ["operation", "timed", "out", ..]
         | ["DnsError", "inner", ..] => Some(Decision::Retry),
         _ => io::by_words(words),

@@ -1,0 +1,106 @@
+//! `Policy` in config files.
+
+use std::time::Duration;
+
+use retry_runtime::{Jitter, Nested, Policy};
+
+const fn secs(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+const EVERY_FIELD: Policy = Policy::new()
+    .attempts(7)
+    .base(Duration::from_millis(1500))
+    .factor(1.5)
+    .max(secs(90))
+    .jitter(Jitter::Decorrelated)
+    .max_retry_after(secs(300))
+    .max_elapsed(secs(7200))
+    .nested(Nested::Independent);
+
+fn read(text: &str) -> Policy {
+    toml::from_str(text).unwrap()
+}
+
+/// Users have files like these. Add to them, but never edit them.
+#[test]
+fn stored_files_open_whole() {
+    assert_eq!(read(include_str!("stored/policy.toml")), EVERY_FIELD);
+    assert_eq!(
+        serde_json::from_str::<Policy>(include_str!("stored/policy.json")).unwrap(),
+        EVERY_FIELD
+    );
+    assert_eq!(toml::to_string(&EVERY_FIELD).unwrap(), include_str!("stored/policy.toml"));
+}
+
+#[test]
+fn missing_and_null_fields_take_the_defaults() {
+    assert_eq!(read(""), Policy::new());
+    assert_eq!(read("max = '50ms'"), Policy::new().max(Duration::from_millis(50)));
+    assert_eq!(
+        serde_json::from_str::<Policy>(r#"{"max": null, "base": null}"#).unwrap(),
+        Policy::new()
+    );
+}
+
+#[test]
+fn values_are_read_as_people_type_them() {
+    let typed = "Attempts = ' 7'\nbase = '1.5S'\nfactor = '1.5'\nmax = ' 1M 30S '\njitter = 'DeCorrelated'\n\
+                 max-retry-after = '5M'\nMAX_ELAPSED = '2 Hours'\nnested = 'INDEPENDENT '";
+    assert_eq!(read(typed), EVERY_FIELD);
+    assert_eq!(
+        read("attempts = 'Unlimited'\nmax_elapsed = '1m'"),
+        Policy::new().unlimited_within(secs(60))
+    );
+    assert_eq!(read("attempts = 4.0\nfactor = 3"), Policy::new().attempts(4).factor(3.0));
+}
+
+#[test]
+fn what_is_written_reads_back_the_same() {
+    let policies = [
+        Policy::new(),
+        Policy::new().max(Duration::from_nanos(1001)).jitter(Jitter::None),
+        Policy::new().unlimited_within(Duration::MAX).base(secs(86_400 * 45)).jitter(Jitter::Equal),
+        EVERY_FIELD.jitter(Jitter::Additive).attempts(u32::MAX),
+    ];
+    for policy in policies {
+        assert_eq!(read(&toml::to_string(&policy).unwrap()), policy);
+        assert_eq!(
+            serde_json::from_value::<Policy>(serde_json::to_value(policy).unwrap()).unwrap(),
+            policy
+        );
+    }
+    assert!(
+        toml::to_string(&Policy::new().attempts(0)).unwrap_err().to_string().contains("`attempts`")
+    );
+}
+
+#[test]
+fn a_bad_field_is_an_error_that_names_it() {
+    let cases = [
+        (r#""atempts": 3"#, "unknown field `atempts`"),
+        (r#""timeout": "1s""#, "unknown field `timeout`"),
+        (r#""a\nb": 1"#, r"unknown field `a\nb`"),
+        (r#""max": "1s", "MAX": "2s""#, "duplicate field `max`"),
+        (r#""attempts": 0"#, "`attempts` counts the first run"),
+        (r#""attempts": -1"#, "invalid `attempts`"),
+        (r#""attempts": 2.5"#, "invalid `attempts`"),
+        (r#""attempts": true"#, "`attempts`"),
+        (r#""attempts": "unlimited""#, "needs `max_elapsed`"),
+        (r#""base": 200"#, "invalid `base` \"200\": expected a duration"),
+        (r#""base": {"secs": 1}"#, "`base`"),
+        (r#""base": "6s", "max": "5s""#, "`base` must not be longer than `max`"),
+        (r#""max": "0s""#, "`max` must be longer than zero"),
+        (r#""max_retry_after": "-1s""#, "invalid `max_retry_after`"),
+        (r#""max_elapsed": """#, "invalid `max_elapsed`"),
+        (r#""factor": 0.5"#, "`factor` must be"),
+        (r#""factor": "NaN""#, "`factor` must be"),
+        (r#""jitter": "some""#, r#"invalid `jitter` "some": expected one of ["full""#),
+        (r#""nested": 1"#, "invalid `nested`"),
+    ];
+    for (fields, expected) in cases {
+        let error =
+            serde_json::from_str::<Policy>(&format!("{{{fields}}}")).unwrap_err().to_string();
+        assert!(error.contains(expected), "{fields}: {error}");
+    }
+}

@@ -1,0 +1,14 @@
+//! Each mistake gets one error. Every case also uses its function, which must still be there.
+//!
+//! `TRYBUILD=overwrite cargo test --test ui` rewrites the expected output.
+
+#[test]
+fn the_attributes_own_errors() {
+    trybuild::TestCases::new().compile_fail("tests/ui/macro/*.rs");
+}
+
+#[rustversion::attr(not(stable(1.95)), ignore = "these snapshots hold the wording of Rust 1.95")]
+#[test]
+fn errors_that_the_compiler_words() {
+    trybuild::TestCases::new().compile_fail("tests/ui/compiler/*.rs");
+}

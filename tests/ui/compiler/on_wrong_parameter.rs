@@ -1,0 +1,14 @@
+use retry_runtime::retry;
+
+fn is_transient(_: &String) -> bool {
+    true
+}
+
+#[retry(on = is_transient)]
+async fn fetch() -> std::io::Result<u8> {
+    Ok(1)
+}
+
+fn main() {
+    let _ = fetch;
+}

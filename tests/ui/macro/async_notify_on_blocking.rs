@@ -1,0 +1,10 @@
+use retry_runtime::retry;
+
+#[retry(notify = async |_, _, _| ())]
+fn fetch() -> std::io::Result<u8> {
+    Ok(1)
+}
+
+fn main() {
+    let _ = fetch;
+}
