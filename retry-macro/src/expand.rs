@@ -88,7 +88,7 @@ impl Steps<'_> {
             #setup
             loop {
                 #admit
-                { #attempt #conclude #keep_error }
+                let __wait = { #attempt #conclude #keep_error __wait };
                 #wait
             }
         }
@@ -279,7 +279,7 @@ impl Steps<'_> {
         }
     }
 
-    /// Ends the call with the `last` result, or announces the wait.
+    /// Ends the call with the `last` result, or declares `__wait` and announces it.
     fn conclude(
         &self,
         outcome: &TokenStream,
@@ -288,17 +288,14 @@ impl Steps<'_> {
     ) -> TokenStream {
         let rules = self.rules();
         let result = if self.options.report { self.report(last) } else { last.clone() };
-        let mut conclude = code!(if !__call.retries(#outcome, #rules) { break #result; });
+        let mut conclude = code!(let __retry::Some(__wait) = __call.next_wait(#outcome, #rules) else { break #result };);
         if let Some(Written { value, .. }) = &self.options.notify {
             let span = at(value.span());
-            let notify = call(
-                value,
-                "notify",
-                &quote_spanned!(span=> __call.attempts(), #error, __call.next_wait()),
-            );
+            let notify =
+                call(value, "notify", &quote_spanned!(span=> __call.attempts(), #error, __wait));
             conclude.extend(if is_async_closure(value) {
                 let notified = self.race(&notify);
-                code!(#notified; if !__call.still_retries(#rules) { break #result; })
+                code!(#notified; if !__call.still_retries(__wait, #rules) { break #result; })
             } else {
                 quote_spanned!(span=> __retry::Notified::done(#notify);)
             });
@@ -314,9 +311,11 @@ impl Steps<'_> {
     fn wait(&self) -> TokenStream {
         let cancel = self.cancel();
         match (self.is_async, &self.options.cancel) {
-            (false, _) => code!(__call.wait_blocking(#cancel);),
-            (true, None) => code!(__call.wait().await;),
-            (true, Some(_)) => code!(__retry::race(__call.wait(), __retry::None, #cancel).await;),
+            (false, _) => code!(__retry::wait_blocking(__wait, #cancel);),
+            (true, None) => code!(__retry::wait(__wait).await;),
+            (true, Some(_)) => {
+                code!(__retry::race(__retry::wait(__wait), __retry::None, #cancel).await;)
+            }
         }
     }
 }

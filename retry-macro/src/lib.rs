@@ -23,7 +23,7 @@ use crate::errors::Errors;
 use crate::function::Function;
 use crate::options::Options;
 
-#[doc = include_str!("retry.md")]
+#[doc = include_str!("../options.md")]
 #[proc_macro_attribute]
 pub fn retry(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();

@@ -1,6 +1,6 @@
 //! The decisions of one call. The attribute and the closure forms are loops over these steps:
-//! [`admit`](Call::admit), [`attempt`](Call::attempt), [`retries`](Call::retries),
-//! [`wait`](Call::wait).
+//! [`admit`](Call::admit), [`attempt`](Call::attempt), [`next_wait`](Call::next_wait), and
+//! then [`wait`](crate::clock::wait).
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -10,14 +10,13 @@ use pin_project_lite::pin_project;
 use uuid::Uuid;
 
 use crate::breaker::Pass;
-use crate::clock::{self, Clock, Timer};
+use crate::clock::{self, Clock};
 use crate::limits::Limits;
 use crate::nesting::{self, Notes};
 use crate::platform::Instant;
-use crate::race::Signal;
 use crate::rules::{Outcome, Rules};
 use crate::telemetry::{self, Event};
-use crate::{Attempt, Decision, Interrupted, Nested, Reason, RetryError};
+use crate::{Attempt, Breaker, Decision, Interrupted, Jitter, Nested, Reason, RetryError};
 
 /// The state of one call of a retried function.
 #[derive(Debug)]
@@ -32,11 +31,11 @@ pub struct Call {
     trouble: Option<Box<Trouble>>,
 }
 
-/// What a call needs only once something has failed.
+/// What a call may need once something has failed. Most calls never do.
 #[derive(Debug, Default)]
 struct Trouble {
-    /// The latest wait that was decided on.
-    wait: Duration,
+    /// Kept for decorrelated jitter.
+    previous_wait: Duration,
     /// Stands in for the start in logs, since a first attempt does not read the clock.
     first_failure: Option<Instant>,
     notes: Notes,
@@ -62,7 +61,7 @@ impl Call {
     /// # Errors
     ///
     /// The call is over, because of `cancel`, `deadline` or `breaker`.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn admit(&mut self, mut rules: Rules<'_>) -> Result<(), Interrupted> {
         let (interrupted, reason) = if rules.is_cancelled() {
             (Interrupted::Cancelled, Reason::Cancelled)
@@ -76,7 +75,7 @@ impl Call {
         } else {
             (Interrupted::CircuitOpen, Reason::CircuitOpen)
         };
-        self.give_up(&rules, reason);
+        self.give_up(&rules.into_memory(), reason);
         Err(interrupted)
     }
 
@@ -93,6 +92,7 @@ impl Call {
     }
 
     /// Describes the attempt that is about to begin.
+    #[inline]
     #[must_use]
     pub fn describe(&self, mut rules: Rules<'_>, key: Uuid) -> Attempt {
         let number = self.attempts.saturating_add(1);
@@ -130,11 +130,12 @@ impl Call {
         Interrupted::TimedOut
     }
 
-    /// Takes in how the attempt went, and says whether to wait and try again.
-    #[inline]
-    pub fn retries(&mut self, outcome: Outcome<'_>, rules: Rules<'_>) -> bool {
+    /// Takes in how the attempt went. Returns the wait before the next, or `None` to end the call.
+    // Inlined, a success never builds `rules`. A debug build would only pay for the copies.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn next_wait(&mut self, outcome: Outcome<'_>, rules: Rules<'_>) -> Option<Duration> {
         let Outcome::Value(Decision::Stop) = outcome else {
-            return self.failed(outcome, rules);
+            return self.failed(outcome, rules.into_memory());
         };
         if let Some(budget) = rules.budget {
             budget.earn();
@@ -144,21 +145,21 @@ impl Call {
         }
         telemetry::count_call(rules.site.name, if self.attempts == 1 { "ok" } else { "recovered" });
         if self.attempts > 1 || nesting::has_notes() {
-            self.succeeded_after_trouble(rules);
+            self.succeeded_after_trouble(&rules.into_memory());
         }
-        false
+        None
     }
 
     #[cold]
-    fn succeeded_after_trouble(&mut self, rules: Rules<'_>) {
+    fn succeeded_after_trouble(&mut self, rules: &Rules<'_>) {
         nesting::report_success(rules.site);
         if self.attempts > 1 {
-            self.log(&rules, Event::Recovered);
+            self.log(rules, Event::Recovered);
         }
     }
 
     #[cold]
-    fn failed(&mut self, outcome: Outcome<'_>, mut rules: Rules<'_>) -> bool {
+    fn failed(&mut self, outcome: Outcome<'_>, mut rules: Rules<'_>) -> Option<Duration> {
         let (Outcome::Value(decision) | Outcome::Error(decision, _)) = outcome;
         let transient = decision != Decision::Stop;
         // A permanent error shows that the dependency answers, unless it is a timeout.
@@ -176,11 +177,11 @@ impl Call {
             Ok(wait) => {
                 telemetry::count_retry(rules.site.name, wait);
                 self.log(&rules, Event::Retrying(wait));
-                true
+                Some(wait)
             }
             Err(reason) => {
                 self.give_up(&rules, reason);
-                false
+                None
             }
         }
     }
@@ -198,8 +199,10 @@ impl Call {
         check_count(rules, self.attempts)?;
 
         let policy = rules.policy;
-        let trouble = self.trouble.get_or_insert_default();
-        let floor = hint.max(trouble.notes.end_attempt());
+        let (inner_hint, previous_wait) = (self.trouble.as_mut())
+            .map(|trouble| (trouble.notes.end_attempt(), trouble.previous_wait))
+            .unwrap_or_default();
+        let floor = hint.max(inner_hint);
         if !floor.is_zero() && floor > policy.longest_hint() {
             return Err(Reason::RetryAfterTooLong);
         }
@@ -207,14 +210,16 @@ impl Call {
         let delay = rules.delays.as_mut().and_then(Iterator::next);
         let mut wait = Duration::ZERO;
         if hint.is_zero() {
-            wait = delay.unwrap_or_else(|| policy.wait_after(self.attempts, trouble.wait));
+            wait = delay.unwrap_or_else(|| policy.wait_after(self.attempts, previous_wait));
         }
         if wait < floor {
             wait = policy.wait_for_hint(floor);
         }
-        trouble.wait = wait;
+        if policy.jitter == Jitter::Decorrelated {
+            self.trouble.get_or_insert_default().previous_wait = wait;
+        }
 
-        self.check_wait(rules)?;
+        self.check_wait(wait, rules)?;
         // Last, so that no retry is paid for and then not made.
         match rules.budget {
             Some(budget) if !budget.withdraw(self.clock.now()) => Err(Reason::BudgetSpent),
@@ -223,14 +228,15 @@ impl Call {
     }
 
     /// Refuses a wait after which no attempt could begin.
-    fn check_wait(&self, rules: &mut Rules<'_>) -> Result<(), Reason> {
+    fn check_wait(&self, wait: Duration, rules: &mut Rules<'_>) -> Result<(), Reason> {
         if rules.is_cancelled() {
             return Err(Reason::Cancelled);
         }
-        if rules.limits.is_none() && rules.breaker.is_none() {
+        let is_timed = rules.limits.as_ref().is_some_and(|limits| limits.started.is_some());
+        if !is_timed && !rules.breaker.is_some_and(Breaker::is_open) {
             return Ok(());
         }
-        let end = clock::after(self.clock.now(), self.next_wait());
+        let end = clock::after(self.clock.now(), wait);
         let reaches = |limit: Option<Instant>| limit.is_some_and(|limit| end >= limit);
         match &rules.limits {
             Some(limits) if reaches(limits.deadline) => Err(Reason::DeadlineExceeded),
@@ -241,8 +247,8 @@ impl Call {
     }
 
     /// Says whether the wait still makes sense after an async `notify`, which took time.
-    pub fn still_retries(&mut self, mut rules: Rules<'_>) -> bool {
-        let checked = self.check_wait(&mut rules);
+    pub fn still_retries(&mut self, wait: Duration, mut rules: Rules<'_>) -> bool {
+        let checked = self.check_wait(wait, &mut rules);
         checked.map_err(|reason| self.give_up(&rules, reason)).is_ok()
     }
 
@@ -264,9 +270,10 @@ impl Call {
         if telemetry::is_logging() {
             let now = self.clock.now();
             let started = rules.limits.as_ref().and_then(|limits| limits.started);
-            let first_failure =
-                self.trouble.as_mut().map(|it| *it.first_failure.get_or_insert(now));
-            let elapsed = now.saturating_duration_since(started.or(first_failure).unwrap_or(now));
+            let started = started.unwrap_or_else(|| {
+                *self.trouble.get_or_insert_default().first_failure.get_or_insert(now)
+            });
+            let elapsed = now.saturating_duration_since(started);
             telemetry::log(rules.site.name, self.attempts, elapsed, event);
         }
     }
@@ -275,23 +282,6 @@ impl Call {
     #[must_use]
     pub fn attempts(&self) -> u32 {
         self.attempts
-    }
-
-    /// The wait that [`retries`](Self::retries) decided on.
-    #[must_use]
-    pub fn next_wait(&self) -> Duration {
-        self.trouble.as_ref().map_or(Duration::ZERO, |trouble| trouble.wait)
-    }
-
-    /// Waits before the next attempt of an async function.
-    #[must_use]
-    pub fn wait(&self) -> Timer {
-        clock::wait(self.next_wait())
-    }
-
-    /// Waits before the next attempt of a blocking function, or until `cancel` fires.
-    pub fn wait_blocking(&self, cancel: &mut dyn Signal) {
-        clock::wait_blocking(self.next_wait(), cancel);
     }
 
     /// The result of a function with `report`, from its last attempt's, if there is one.
@@ -320,6 +310,7 @@ impl Call {
 }
 
 /// Refuses a further attempt after `made` of them.
+#[inline]
 fn check_count(rules: &mut Rules<'_>, made: u32) -> Result<(), Reason> {
     let has_delay = rules.delays.as_mut().map(|delays| delays.has_next());
     if has_delay == Some(false) || !rules.policy.allows_more_than(made, has_delay.is_some()) {
@@ -332,13 +323,16 @@ fn check_count(rules: &mut Rules<'_>, made: u32) -> Result<(), Reason> {
 }
 
 /// While this lives, calls on the thread count as nested in `Call`.
-struct Inside<'a>(&'a mut Call);
+struct Inside<'a> {
+    call: &'a mut Call,
+    outer_depth: u32,
+}
 
 impl<'a> Inside<'a> {
     #[inline]
     fn enter(call: &'a mut Call) -> Self {
-        nesting::enter(call.trouble.as_mut().map(|trouble| &mut trouble.notes));
-        Self(call)
+        let outer_depth = nesting::enter(call.trouble.as_mut().map(|trouble| &mut trouble.notes));
+        Self { call, outer_depth }
     }
 
     #[cold]
@@ -350,8 +344,8 @@ impl<'a> Inside<'a> {
 impl Drop for Inside<'_> {
     #[inline]
     fn drop(&mut self) {
-        if nesting::leave() {
-            Self::keep_notes(self.0);
+        if nesting::leave(self.outer_depth) {
+            Self::keep_notes(self.call);
         }
     }
 }

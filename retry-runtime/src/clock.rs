@@ -10,7 +10,23 @@ use crate::race::Signal;
 use crate::recorder::{self, Alarm};
 
 /// Boxed, so that a call which never waits does not carry a timer's bytes.
-pub type Timer = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
+#[must_use]
+pub struct Timer(Pin<Box<dyn Future<Output = ()> + Send + Sync>>);
+
+impl Timer {
+    pub(crate) fn new(timer: impl Future<Output = ()> + Send + Sync + 'static) -> Self {
+        Self(Box::pin(timer))
+    }
+}
+
+impl Future for Timer {
+    type Output = ();
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        self.0.as_mut().poll(cx)
+    }
+}
 
 /// The kind of function that a call belongs to, which decides its clock.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +61,7 @@ pub(crate) fn cutoff(end: Instant) -> Timer {
 }
 
 /// The wait between two attempts of an async function.
-pub(crate) fn wait(duration: Duration) -> Timer {
+pub fn wait(duration: Duration) -> Timer {
     let recorder = recorder::current();
     if let Some(recorder) = &recorder {
         recorder.lock().waits.push(duration);
@@ -60,7 +76,7 @@ pub(crate) fn wait(duration: Duration) -> Timer {
 /// A zero timer may be ready at once, and the loop would then starve its neighbours.
 fn yield_once() -> Timer {
     let mut yielded = false;
-    Box::pin(poll_fn(move |cx| {
+    Timer::new(poll_fn(move |cx| {
         if yielded {
             return Poll::Ready(());
         }
@@ -71,7 +87,7 @@ fn yield_once() -> Timer {
 }
 
 /// The wait between two attempts of a blocking function, cut short by `cancel`.
-pub(crate) fn wait_blocking(duration: Duration, cancel: &mut dyn Signal) {
+pub fn wait_blocking(duration: Duration, cancel: &mut dyn Signal) {
     if let Some(recorder) = recorder::current() {
         return recorder.skip(duration);
     }

@@ -4,7 +4,7 @@ use std::any::type_name;
 use std::panic::Location;
 
 use crate::call::Call;
-use crate::clock::Clock;
+use crate::clock::{self, Clock};
 use crate::limits::Limits;
 use crate::rules::{Outcome, Rules};
 use crate::{Decision, Policy};
@@ -52,15 +52,15 @@ impl Policy {
             let mut limits = Limits::for_policy(Clock::Async, &self);
             let mut call = Call::new(Clock::Async);
             loop {
-                {
+                let wait = {
                     let result = call.attempt(attempt()).await;
-                    if !call
-                        .retries(judge(&result, &mut on), self.rules::<A>(location, &mut limits))
-                    {
+                    let rules = self.rules::<A>(location, &mut limits);
+                    let Some(wait) = call.next_wait(judge(&result, &mut on), rules) else {
                         break result;
-                    }
-                }
-                call.wait().await;
+                    };
+                    wait
+                };
+                clock::wait(wait).await;
             }
         }
     }
@@ -95,11 +95,10 @@ impl Policy {
         let mut call = Call::new(Clock::Blocking);
         loop {
             let result = call.attempt_blocking(&mut attempt);
-            if !call.retries(judge(&result, &mut on), self.rules::<A>(location, &mut limits)) {
-                break result;
-            }
+            let rules = self.rules::<A>(location, &mut limits);
+            let Some(wait) = call.next_wait(judge(&result, &mut on), rules) else { break result };
             drop(result);
-            call.wait_blocking(&mut ());
+            clock::wait_blocking(wait, &mut ());
         }
     }
 
@@ -108,7 +107,7 @@ impl Policy {
         location: &'static Location<'static>,
         limits: &'a mut Limits,
     ) -> Rules<'a> {
-        Rules::new(type_name::<A>(), self).at(location).limits(limits)
+        Rules::new(type_name::<A>(), self).at(Some(location)).limits(limits)
     }
 }
 

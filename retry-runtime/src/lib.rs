@@ -73,7 +73,7 @@ pub mod __private {
 
     pub use crate::attempt::idempotency_key;
     pub use crate::call::Call;
-    pub use crate::clock::Clock;
+    pub use crate::clock::{Clock, wait, wait_blocking};
     pub use crate::glue::*;
     pub use crate::limits::Limits;
     pub use crate::policy::unlimited;

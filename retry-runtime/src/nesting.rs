@@ -74,13 +74,13 @@ fn stack_height() -> usize {
     HEIGHTS.with(|heights| heights.stack.get())
 }
 
-/// Begins one poll of an attempt. [`leave`] must follow, even on a panic.
+/// Begins one poll of an attempt. [`leave`] must follow, even on a panic, with what this returns.
 #[inline]
-pub(crate) fn enter(notes: Option<&mut Notes>) {
+pub(crate) fn enter(notes: Option<&mut Notes>) -> u32 {
     if let Some(notes) = notes {
         lay_down(notes);
     }
-    HEIGHTS.with(|heights| heights.depth.set(heights.depth.get() + 1));
+    HEIGHTS.with(|heights| heights.depth.replace(heights.depth.get() + 1))
 }
 
 #[cold]
@@ -92,8 +92,7 @@ fn lay_down(notes: &mut Notes) {
 
 /// Ends the poll, and says whether there are notes to [`pick_up`].
 #[inline]
-pub(crate) fn leave() -> bool {
-    let outer = depth() - 1;
+pub(crate) fn leave(outer: u32) -> bool {
     HEIGHTS.with(|heights| heights.depth.set(outer));
     stack_height() > outer as usize
 }
@@ -128,6 +127,7 @@ fn tell_enclosing(site: Site, change: impl Fn(&mut Note)) {
 }
 
 /// Whether `site` used up its attempts in an earlier attempt of an enclosing call.
+#[inline]
 pub(crate) fn is_spent(site: Site) -> bool {
     stack_height() != 0
         && STACK.with_borrow(|stack| {

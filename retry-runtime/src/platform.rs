@@ -75,9 +75,9 @@ mod executor {
 
     pub(crate) fn timer(end: Instant) -> Timer {
         if tokio::runtime::Handle::try_current().is_ok() {
-            Box::pin(tokio::time::sleep_until(end.into()))
+            Timer::new(tokio::time::sleep_until(end.into()))
         } else {
-            Box::pin(super::real_sleep_until(end))
+            Timer::new(super::real_sleep_until(end))
         }
     }
 
@@ -106,6 +106,6 @@ mod executor {
     }
 
     pub(crate) fn timer(end: Instant) -> Timer {
-        Box::pin(super::real_sleep_until(end))
+        Timer::new(super::real_sleep_until(end))
     }
 }

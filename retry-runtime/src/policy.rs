@@ -145,6 +145,7 @@ impl Policy {
     }
 
     /// Whether another attempt may follow `made` of them. `delays` replace the default count.
+    #[inline]
     pub(crate) fn allows_more_than(&self, made: u32, has_delays: bool) -> bool {
         match self.attempts {
             Some(Attempts::AtMost(attempts)) => made < attempts,

@@ -81,7 +81,7 @@ impl Recorder {
         let serial = state.timers_made;
         drop(state);
         let key = TimerKey { end, alarm, serial };
-        Box::pin(VirtualTimer { recorder: self, key })
+        Timer::new(VirtualTimer { recorder: self, key })
     }
 
     pub(crate) fn sleep(self, duration: Duration) -> Timer {

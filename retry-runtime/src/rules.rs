@@ -62,8 +62,8 @@ impl<'a> Rules<'a> {
     }
 
     #[inline]
-    pub(crate) fn at(mut self, location: &'static Location<'static>) -> Self {
-        self.site.location = Some(location);
+    pub(crate) fn at(mut self, location: Option<&'static Location<'static>>) -> Self {
+        self.site.location = location;
         self
     }
 
@@ -100,6 +100,15 @@ impl<'a> Rules<'a> {
     pub fn breaker(mut self, breaker: &'a Breaker) -> Self {
         self.breaker = Some(breaker);
         self
+    }
+
+    /// The same rules, for a function that is not inlined. Passing the original would make the
+    /// compiler write it to the stack ahead of the branch, on the path of a success too.
+    #[inline]
+    pub(crate) fn into_memory(self) -> Self {
+        let Self { site: Site { name, location }, policy, limits, cancel, delays, budget, breaker } =
+            self;
+        Self { limits, cancel, delays, budget, breaker, ..Self::new(name, policy) }.at(location)
     }
 
     #[inline]

@@ -17,8 +17,11 @@ pub(crate) enum Event {
 }
 
 /// The path of the function around a closure, from the closure's type name.
-fn function_path(closure_name: &'static str) -> &'static str {
-    closure_name.trim_end_matches("::{{closure}}")
+fn function_path(mut name: &'static str) -> &'static str {
+    while let Some(outer) = name.strip_suffix("::{{closure}}") {
+        name = outer;
+    }
+    name
 }
 
 /// Whether an event could reach anyone, and so is worth a reading of the clock.

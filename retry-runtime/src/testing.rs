@@ -17,7 +17,7 @@
 //! does not reach spawned tasks, other threads or other tests.
 
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -100,9 +100,9 @@ fn out_of_patience(
 ) -> bool {
     patience.take_if(|(waited_for, _)| *waited_for != cutoff);
     let (_, timer) = patience.get_or_insert_with(|| {
-        (cutoff, Box::pin(platform::real_sleep_until(Instant::now() + PATIENCE)))
+        (cutoff, Timer::new(platform::real_sleep_until(Instant::now() + PATIENCE)))
     });
-    timer.as_mut().poll(cx).is_ready()
+    Pin::new(timer).poll(cx).is_ready()
 }
 
 fn finish<T>(recorder: &Recorder, output: T) -> Recording<T> {
