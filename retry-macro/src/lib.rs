@@ -23,7 +23,8 @@ use crate::errors::Errors;
 use crate::function::Function;
 use crate::options::Options;
 
-#[doc = include_str!("../options.md")]
+// The snippets need the runtime, so the workspace compiles them with the rest of the manual.
+#[cfg_attr(not(doctest), doc = include_str!("../options.md"))]
 #[proc_macro_attribute]
 pub fn retry(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
