@@ -238,11 +238,14 @@ async fn reqwest_timeouts_lookups_and_http2_hangups_pass() {
 #[tokio::test]
 async fn a_bad_certificate_is_permanent() {
     use tokio_rustls::rustls::ServerConfig;
+    use tokio_rustls::rustls::crypto::aws_lc_rs;
     use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 
     let identity = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
     let key = PrivateKeyDer::try_from(identity.signing_key.serialize_der()).unwrap();
-    let config = ServerConfig::builder()
+    let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_no_client_auth()
         .with_single_cert(vec![identity.cert.into()], key);
     let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config.unwrap()));
@@ -292,6 +295,6 @@ async fn one_line_makes_a_correct_http_call() {
     assert!(hinted.len() == 4 && hinted.iter().all(|wait| (30..=36).contains(&wait.as_secs())));
     assert_eq!(
         waits("HTTP/1.1 429 Slow\r\nretry-after: 99999999999999999999999\r\n\r\n").await,
-        []
+        [Duration::ZERO; 0]
     );
 }

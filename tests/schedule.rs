@@ -270,10 +270,10 @@ async fn a_hint_replaces_the_schedule_up_to_max_retry_after() {
     };
     assert_eq!(waits(ms(1), EXACT).await, [ms(1); 4]);
     assert_eq!(waits(secs(60), EXACT).await, [secs(60); 4]);
-    assert_eq!(waits(secs(61), EXACT).await, []);
-    assert_eq!(waits(secs(3600), EXACT).await, []);
+    assert_eq!(waits(secs(61), EXACT).await, [Duration::ZERO; 0]);
+    assert_eq!(waits(secs(3600), EXACT).await, [Duration::ZERO; 0]);
     assert_eq!(waits(secs(90), EXACT.max(secs(90))).await, [secs(90); 4]);
-    assert_eq!(waits(secs(2), EXACT.max_retry_after(secs(1))).await, []);
+    assert_eq!(waits(secs(2), EXACT.max_retry_after(secs(1))).await, [Duration::ZERO; 0]);
     assert_eq!(waits(Duration::ZERO, EXACT).await, [200, 400, 800, 1600].map(ms));
 }
 
@@ -289,7 +289,7 @@ fn delays_are_used_as_given_and_bound_the_retries() {
     }
     let delays = [9, 0, 600, 1, 2].map(secs).to_vec();
     assert_eq!(record_blocking(|| listed(&Service::dead(), delays.clone())).waits, delays);
-    assert_eq!(record_blocking(|| listed(&Service::dead(), Vec::new())).waits, []);
+    assert_eq!(record_blocking(|| listed(&Service::dead(), Vec::new())).waits, [Duration::ZERO; 0]);
     assert_eq!(record_blocking(counted).waits, [secs(7); 2]);
 
     let hinted = Service::dead().with(Fault::Busy(secs(1)));
