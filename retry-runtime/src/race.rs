@@ -59,7 +59,7 @@ fn is_ready(future: impl Future + Unpin, cx: &mut Context<'_>) -> bool {
     Pin::new(&mut platform::unconstrained(future)).poll(cx).is_ready()
 }
 
-/// How a [`Race`] ended.
+/// How a [`race`] ended.
 #[derive(Debug)]
 pub enum Raced<T> {
     /// The work finished.
