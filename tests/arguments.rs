@@ -101,6 +101,7 @@ whole_every_time! { wire;
     bound_by_ref_mut((ref mut list, _): (Vec<u8>, u8)) { list.push(2); wire.send(list.clone()) } with (vec![1], 0) => [1, 2];
     reference_moved(list: &mut Vec<u8>) { let alias = list; wire.send(alias.clone()) } with &mut vec![1] => [1];
     optional_reference(list: Option<&mut Vec<u8>>) { let Some(list) = list else { return Ok(0) }; wire.send(list.clone()) } with Some(&mut vec![1]) => [1];
+    optional_object(list: Option<&mut dyn AsRef<[u8]>>) { fn read(it: Option<&mut dyn AsRef<[u8]>>) -> Vec<u8> { (*it.unwrap()).as_ref().to_vec() } wire.send(read(list)) } with Some(&mut [1]) => [1];
     pinned_reference(list: std::pin::Pin<&mut Vec<u8>>) { wire.send(list.get_mut().clone()) } with std::pin::pin!(vec![1]) => [1];
 
     // None of these moves `request`, which could not be cloned.
@@ -201,11 +202,21 @@ impl Batcher {
 
     #[retry]
     fn drain_what_was_sent(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
-        let mut sent = Vec::new();
         while !self.buffer.is_empty() {
             wire.send(self.buffer.clone())?;
-            sent.extend(self.buffer.drain(..));
+            self.buffer.drain(..);
         }
+        Ok(vec![1, 2])
+    }
+
+    #[retry(keep(self.connection))]
+    fn reconnect(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        let connection = self.connection.take().unwrap_or(1);
+        wire.send(self.buffer.clone())?;
+        self.connection = Some(connection);
+        let sent = loop {
+            break mem::take(&mut self.buffer);
+        };
         Ok(sent)
     }
 }
@@ -216,6 +227,7 @@ fn data_may_be_taken_once_nothing_can_fail() {
         Batcher::take_after_the_send,
         Batcher::take_on_another_branch,
         Batcher::drain_what_was_sent,
+        Batcher::reconnect,
     ] {
         let mut batcher =
             Batcher { buffer: vec![1, 2], locked: Mutex::default(), connection: None };

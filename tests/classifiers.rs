@@ -35,6 +35,7 @@ macro_rules! assert_however_wrapped {
             $classifier(&Box::<dyn Error + Send + Sync>::from($error)),
             $classifier(&$error as &dyn Error),
             $classifier(&Arc::new($error)),
+            $classifier(&(Arc::new($error) as Arc<dyn Error + Send + Sync>)),
             $classifier(&io::Error::other($error)),
             $classifier(&Sourced($error)),
             $classifier(&Transparent($error)),
@@ -44,7 +45,7 @@ macro_rules! assert_however_wrapped {
             $classifier(&Box::<dyn Error>::from(Transparent($error))),
             $classifier(&Anyhow::<io::Error>($error.into())),
         ];
-        assert_eq!(decisions, [$expected; 14], "{:?}", $error);
+        assert_eq!(decisions, [$expected; 15], "{:?}", $error);
     }};
 }
 
@@ -83,6 +84,16 @@ async fn timeouts_pass_and_other_interruptions_do_not() {
     assert_however_wrapped!(transient::reqwest, io::Error::from(Interrupted::TimedOut), Retry);
     assert_however_wrapped!(transient::io, Interrupted::Cancelled, Stop);
     assert_however_wrapped!(transient::reqwest, Interrupted::CircuitOpen, Stop);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_report_of_timeouts_passes() {
+    #[retry(timeout = "1s", cancel = tokio::time::sleep(stop), report)]
+    async fn hung(stop: Duration) -> Result<(), retry_runtime::RetryError<io::Error>> {
+        std::future::pending().await
+    }
+    assert_however_wrapped!(transient::io, hung(Duration::MAX).await.unwrap_err(), Retry);
+    assert_however_wrapped!(transient::io, hung(Duration::ZERO).await.unwrap_err(), Stop);
 }
 
 #[test]

@@ -252,3 +252,18 @@ fn many_threads_send_exactly_one_probe() {
         assert_eq!(service.calls(), 1);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_probe_covers_the_calls_inside_it() {
+    let (breaker, service) = (opened().await, Service::failing(1));
+    let inner = || guarded(&breaker, || service.send());
+    let outer =
+        async || guarded(&breaker, async || futures::try_join!(inner(), inner()).map(|_| 0)).await;
+    sleep(secs(6)).await;
+    let (probe, beside_it) = tokio::join!(biased; outer(), inner());
+    assert_eq!((probe, beside_it), (Err(Fault::Transient(1)), OPEN));
+    assert_eq!(outer().await, OPEN);
+    sleep(secs(6)).await;
+    assert_eq!(outer().await, Ok(0));
+    assert!(!breaker.is_open());
+}

@@ -84,6 +84,7 @@ mod no_new_warnings {
 
     #[retry] async fn one_line() -> Result<u8> { ready(Ok(1)).await }
     #[retry] fn one_line_blocking(text: &str) -> Result<u8> { text.parse().map_err(std::io::Error::other) }
+    #[retry] fn configured() -> Result<u8> { #[cfg(any())] println!(); Err(std::io::Error::other("")) }
     #[retry] fn unfinished() -> Result<u8> { todo!() }
     #[retry(timeout = "1s")] async fn unfinished_async() -> Result<u8> { todo!() }
     #[retry] async fn endless() -> Result<u8> { loop { ready(()).await; } }

@@ -195,7 +195,7 @@ async fn a_deadline_of_any_type_ends_a_running_attempt() {
 
 #[tokio::test(start_paused = true)]
 async fn a_passed_deadline_starts_nothing_and_none_is_no_deadline() {
-    #[retry(deadline = deadline)]
+    #[retry(deadline = deadline, timeout = None)]
     async fn run(service: &Service, deadline: Option<Instant>) -> Result<usize, Fault> {
         service.send().await
     }

@@ -100,3 +100,28 @@ async fn a_recording_does_not_touch_code_beside_it() {
     assert!(std::panic::catch_unwind(|| record_blocking(|| panic!("inside"))).is_err());
     assert_eq!(testing::now(), tokio::time::Instant::now().into_std());
 }
+
+#[tokio::test]
+async fn the_clock_stands_still_while_work_can_go_on() {
+    #[retry(jitter = "none", max_elapsed = "10s", cancel = testing::sleep(secs(60)))]
+    async fn yields(service: &Service) -> Result<usize, Fault> {
+        tokio::task::yield_now().await;
+        service.send().await
+    }
+    let service = Service::failing(2);
+    assert_eq!(record(futures::future::join(yields(&service), slow())).await.output.0, Ok(3));
+}
+
+#[test]
+fn a_closure_may_run_async_calls_on_its_own_executor() {
+    assert_eq!(record_blocking(|| block_on(slow())).waits, block_on(record(slow())).waits);
+}
+
+#[test]
+fn a_blocking_wait_is_cut_short_on_the_virtual_clock() {
+    #[retry(base = "1h", jitter = "none", cancel = testing::sleep(ms(50)), report)]
+    fn run() -> Result<(), retry_runtime::RetryError<()>> {
+        Err(())
+    }
+    assert_eq!(record_blocking(run).output.unwrap_err().elapsed(), ms(50));
+}

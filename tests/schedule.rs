@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use retry_runtime::testing::{record, record_blocking};
@@ -364,4 +365,44 @@ async fn a_policy_runs_closures_on_the_same_loop() {
         [200, 400].map(ms)
     );
     assert_eq!(limited.waits().collect::<Vec<_>>(), [200, 400].map(ms));
+}
+
+#[test]
+fn delays_may_be_strings_or_borrowed() {
+    #[retry(delays = ["1s", secs(2), "1M"])]
+    fn written() -> Result<(), ()> {
+        Err(())
+    }
+    #[retry(delays = delays)]
+    fn borrowed(delays: &[Duration]) -> Result<(), ()> {
+        Err(())
+    }
+    let delays = [1, 2, 60].map(secs);
+    assert_eq!(record_blocking(written).waits, delays);
+    assert_eq!(record_blocking(|| borrowed(&delays)).waits, delays);
+}
+
+#[test]
+fn a_thread_local_may_retry_as_it_is_destroyed() {
+    #[retry(base = "1ms")]
+    fn flush(calls: &AtomicU32) -> Result<(), u32> {
+        Policy::new().base(ms(1)).run_blocking(|| Err(calls.fetch_add(1, Relaxed)))
+    }
+    struct Buffer(Arc<AtomicU32>);
+    impl Drop for Buffer {
+        fn drop(&mut self) {
+            _ = flush(&self.0);
+        }
+    }
+    thread_local! {
+        static BUFFER: RefCell<Option<Buffer>> = const { RefCell::new(None) };
+    }
+    let calls = Arc::new(AtomicU32::new(0));
+    let shared = calls.clone();
+    let thread = std::thread::spawn(move || {
+        BUFFER.set(Some(Buffer(shared.clone())));
+        _ = flush(&shared);
+    });
+    thread.join().unwrap();
+    assert_eq!(calls.load(Relaxed), 10);
 }

@@ -19,6 +19,7 @@ use futures::future::BoxFuture;
 use retry_runtime::testing::{record, record_blocking};
 use retry_runtime::{RetryError, retry};
 use support::{Fault, Service};
+use tokio_util::sync::CancellationToken;
 use tracing::instrument;
 
 type Outcome<T = usize> = Result<T, Fault>;
@@ -49,6 +50,7 @@ struct Client {
     service: Arc<Service>,
     limit: usize,
     uses: Cell<usize>,
+    shutdown: CancellationToken,
 }
 
 #[derive(Clone, Debug)]
@@ -58,7 +60,12 @@ struct Handle {
 }
 
 fn client(service: &Arc<Service>) -> Client {
-    Client { service: service.clone(), limit: 3, uses: Cell::new(0) }
+    Client {
+        service: service.clone(),
+        limit: 3,
+        uses: Cell::new(0),
+        shutdown: CancellationToken::new(),
+    }
 }
 
 fn handle(service: &Arc<Service>) -> Handle {
@@ -115,6 +122,12 @@ mod receivers {
             self.uses.set(self.uses.get() + 1);
             self.service.send().await?;
             Ok(self.uses.get() + self.limit)
+        }
+
+        #[retry(cancel = self.shutdown.clone().cancelled_owned())]
+        async fn cancellable(&mut self) -> Outcome {
+            self.uses.set(1);
+            self.service.send().await
         }
 
         #[retry(keep(self))]
@@ -201,6 +214,7 @@ mod receivers {
         unique_moved: client(s).unique_moved() => 6;
         unique_in_move_block: client(s).unique_in_move_block() => 6;
         owned_borrowed: client(s).owned_borrowed() => 6;
+        cancellable: client(s).cancellable() => 3;
         owned_kept: client(s).owned_kept() => 6;
         moved: handle(s).moved() => 3;
         mutable: handle(s).mutable() => true;
@@ -326,6 +340,17 @@ mod traits {
         }
     }
 
+    #[async_trait]
+    trait Patterns {
+        #[retry]
+        async fn run(&self, service: &Service, (log, entry): (&mut Vec<u8>, u8)) -> Outcome {
+            Vec::push(log, entry);
+            service.send().await.map(|_| log.len())
+        }
+    }
+
+    impl Patterns for u8 {}
+
     #[async_trait(?Send)]
     trait Unsend {
         #[retry]
@@ -361,6 +386,7 @@ mod traits {
         boxed_provided: Boxed::provided(&handle(s), s, 3) => 3;
         boxed_span_above: client(s).span_above(client(s)) => 3;
         boxed_span_below: client(s).span_below(client(s)) => 3;
+        boxed_patterns: Patterns::run(&0_u8, s, (&mut vec![], 1)) => 3;
         #[local] boxed_unsend: ().run(Rc::new(s.clone())) => 3;
         tonic_service: ().greet(s, tonic::Request::new("hi".into())).map(|it| it.map(tonic::Response::into_inner)) => "hi";
     }
@@ -605,6 +631,11 @@ mod signatures {
         Ok(cell.get())
     }
 
+    #[retry(timeout = "1h", report)]
+    async fn unsend_value(s: &Service) -> Result<Rc<usize>, RetryError<Fault>> {
+        s.send().await.map(Rc::new)
+    }
+
     macro_rules! generate {
         ($vis:vis $name:ident($s:ident, $list:ident: $ty:ty) -> $out:ty, $base:literal, $body:block) => {
             #[retry(base = $base)]
@@ -643,6 +674,7 @@ mod signatures {
         attributes_inside: inner_attributes(s) => 4;
         #[blocking] unsafe_function: unsafe { unsafe_fn(s, &mut 0) } => 3;
         unsync_argument_and_unsend_error: unsend(s, Cell::new(0)) => 3;
+        unsend_value_under_report: unsend_value(s) => Rc::new(3);
         macro_function: generated(s, vec![]) => 1;
         macro_method: handle(s).generated() => 2;
     }

@@ -4,8 +4,8 @@ use proc_macro2::Ident;
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, Expr, FnArg, GenericArgument, Local, Pat, PatIdent, PathArguments, Receiver,
-    ReceiverKind, Signature, Stmt, Token, Type,
+    Attribute, Expr, FnArg, GenericArgument, Pat, PatIdent, PathArguments, Receiver, ReceiverKind,
+    Signature, Stmt, Token, Type,
 };
 
 use crate::tokens::{bare, last_segment};
@@ -18,6 +18,8 @@ pub struct Argument {
     pub text: String,
     pub mutability: Option<Token![mut]>,
     pub kind: Kind,
+    /// Its declared type, if it has one to itself.
+    ty: Option<Type>,
     /// Its `#[cfg]` and `#[allow]`, which go on every statement about it.
     pub attrs: Vec<Attribute>,
     pub is_local: bool,
@@ -92,6 +94,15 @@ impl Argument {
         if self.text == "__self" { "self" } else { &self.text }
     }
 
+    /// The `dyn Trait` of an `Option<&mut dyn Trait>`.
+    pub fn trait_object(&self) -> Option<&Type> {
+        let Type::Reference(reference) = bare_type(type_arguments(self.ty.as_ref()?).next()?)
+        else {
+            return None;
+        };
+        matches!(bare_type(&reference.elem), Type::TraitObject(_)).then_some(&reference.elem)
+    }
+
     fn new(name: Ident, mutability: Option<Token![mut]>, kind: Kind, attrs: &[Attribute]) -> Self {
         let applies =
             |attr: &&Attribute| attr.path().is_ident("cfg") || attr.path().is_ident("allow");
@@ -100,6 +111,7 @@ impl Argument {
             name,
             mutability,
             kind,
+            ty: None,
             attrs: attrs.iter().filter(applies).cloned().collect(),
             is_local: false,
             usage: Usage::default(),
@@ -132,9 +144,27 @@ pub fn add_locals(arguments: &mut Vec<Argument>, statements: &[Stmt]) {
     for statement in statements {
         let Stmt::Local(local) = statement else { continue };
         let mut added = Vec::new();
-        match &local.pat {
-            Pat::Type(typed) => add_typed(&mut added, &typed.pat, &typed.ty, &local.attrs),
-            pat => add_pattern(&mut added, pat, initial_kind(local, arguments), &local.attrs),
+        let init = local.init.as_ref().map(|init| bare(&init.expr));
+        let source = init.and_then(|init| rebound(init, arguments));
+        match (&local.pat, source.and_then(|source| source.ty.as_ref()), init) {
+            (Pat::Type(typed), ..) => add_typed(&mut added, &typed.pat, &typed.ty, &local.attrs),
+            (pat, Some(ty), _) => add_typed(&mut added, pat, ty, &local.attrs),
+            (pat, _, Some(Expr::Reference(init))) => {
+                add_pattern(
+                    &mut added,
+                    pat,
+                    Kind::of_reference(init.mutability.is_some()),
+                    &local.attrs,
+                );
+            }
+            (pat, ..) => {
+                add_pattern(
+                    &mut added,
+                    pat,
+                    source.map_or(Kind::Owned, |it| it.kind),
+                    &local.attrs,
+                );
+            }
         }
         for mut new in added {
             arguments.retain(|old| old.label() != new.label());
@@ -148,14 +178,17 @@ pub fn add_locals(arguments: &mut Vec<Argument>, statements: &[Stmt]) {
     }
 }
 
-fn initial_kind(local: &Local, arguments: &[Argument]) -> Kind {
-    match local.init.as_ref().map(|init| bare(&init.expr)) {
-        Some(Expr::Reference(reference)) => Kind::of_reference(reference.mutability.is_some()),
-        Some(Expr::Path(path)) => {
-            let source = arguments.iter().find(|argument| path.path.is_ident(&argument.name));
-            source.map_or(Kind::Owned, |argument| argument.kind)
-        }
-        _ => Kind::Owned,
+/// The argument that `init` merely passes on. `#[async_trait]` does so in a block for a pattern.
+fn rebound<'a>(init: &Expr, arguments: &'a [Argument]) -> Option<&'a Argument> {
+    match init {
+        Expr::Path(path) => arguments.iter().find(|argument| path.path.is_ident(&argument.name)),
+        Expr::Block(inner) => match inner.block.stmts.last()? {
+            Stmt::Expr(last, None) => {
+                rebound(last, arguments).filter(|it| it.text.starts_with("__arg"))
+            }
+            _ => None,
+        },
+        _ => None,
     }
 }
 
@@ -169,7 +202,14 @@ fn add_typed(arguments: &mut Vec<Argument>, pat: &Pat, ty: &Type, attrs: &[Attri
         (Pat::Reference(inner), Type::Reference(target)) => {
             add_typed(arguments, &inner.pat, &target.elem, attrs);
         }
-        _ => add_pattern(arguments, pat, Kind::of_type(ty), attrs),
+        _ => {
+            add_pattern(arguments, pat, Kind::of_type(ty), attrs);
+            if let (Pat::Ident(binding), Some(added)) = (pat, arguments.last_mut()) {
+                if added.name == binding.ident && binding.by_ref.is_none() {
+                    added.ty = Some(ty.clone());
+                }
+            }
+        }
     }
 }
 

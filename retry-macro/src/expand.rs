@@ -4,7 +4,7 @@ use proc_macro2::{Group, Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Type};
+use syn::{Expr, ExprPath, PathSegment, Type};
 
 use crate::arguments::Argument;
 use crate::errors::Errors;
@@ -38,7 +38,6 @@ pub struct Expansion {
 
 pub fn expand(retried: Retried, options: &Options, errors: &mut Errors) -> syn::Result<Expansion> {
     let Retried { body, mut output, mut arguments, is_async } = retried;
-    prologue::check_keep(&arguments, options, errors);
 
     let mut instrumented = Instrumented::detect(&body);
     let user_body = instrumented.as_mut().and_then(Instrumented::user_body);
@@ -47,6 +46,7 @@ pub fn expand(retried: Retried, options: &Options, errors: &mut Errors) -> syn::
         argument.usage.mentioned = has_word(body.stream(), &argument.text);
     }
     let mut body = uses::analyze(user_body.unwrap_or(body), &mut arguments, options, errors)?;
+    prologue::check_keep(&arguments, options, errors);
     let prologue = Prologue::new(&arguments, &body, options, is_async);
 
     let output_span = at(output.span());
@@ -86,9 +86,9 @@ impl Steps<'_> {
         // The inner block drops the failed result ahead of the wait.
         code! {
             #setup
-            loop {
+            'call: loop {
                 #admit
-                let __wait = { #attempt #conclude #keep_error __wait };
+                let __wait = 'attempt: { #attempt #conclude #keep_error __wait };
                 #wait
             }
         }
@@ -125,6 +125,14 @@ impl Steps<'_> {
             setup.extend(
                 quote_spanned!(at(value.span())=> let mut __delays = __retry::delays(#value);),
             );
+        }
+        for Written { value, .. } in
+            [&self.options.budget, &self.options.breaker].into_iter().flatten()
+        {
+            // A `const` would be a new one at each use, and never act. This does not compile with one.
+            if is_static_or_const(value) {
+                setup.extend(quote_spanned!(at(value.span())=> { static _SHARED: &dyn ::core::marker::Sync = &#value; }));
+            }
         }
         if self.options.bind.is_some() {
             setup.extend(code!(let __key = __retry::idempotency_key();));
@@ -170,7 +178,8 @@ impl Steps<'_> {
             } else {
                 quote_spanned!(at(key.span())=> __retry::Err(__retry::FromInterrupted::convert(__why)))
             };
-            admit = code!(if let __retry::Err(__why) = __call.admit(#rules) { break #result; });
+            admit =
+                code!(if let __retry::Err(__why) = __call.admit(#rules) { break 'call #result; });
         }
         admit.extend(self.options.report.then(|| code!(__last = __retry::None;)));
         admit
@@ -196,11 +205,11 @@ impl Steps<'_> {
             let rules = self.rules();
             code!(let #name = __call.describe(#rules, __key);)
         });
-        // The user's braces around a lone expression would now be linted as needless. Around an
+        // The user's braces around a lone expression, or what `#[cfg]` makes one, would now be linted as needless. Around an
         // unfinished one they stay, so that the compiler sees its syntax error as the same one.
         let tokens: Vec<_> = body.stream().into_iter().collect();
-        let is_lone =
-            !is_punct(tokens.last(), '.') && !tokens.iter().any(|it| is_punct(Some(it), ';'));
+        let is_lone = is_punct(tokens.first(), '#')
+            || !is_punct(tokens.last(), '.') && !tokens.iter().any(|it| is_punct(Some(it), ';'));
         let body = if is_lone { braced(body.stream(), at(body.span())) } else { body.clone() };
         let header = self.header();
         let block = code!({ #header #renewals #body });
@@ -221,7 +230,7 @@ impl Steps<'_> {
             let __result = match __raced {
                 __retry::Raced::Finished(__result) => __result,
                 #timed_out
-                _ => continue,
+                _ => continue 'call,
             };
         }
     }
@@ -249,11 +258,10 @@ impl Steps<'_> {
                 let outcome =
                     code!(__retry::Outcome::Error(__retry::Decision::Retry, __retry::None));
                 let no_error = code!(__last.as_ref());
-                let (conclude, wait) = (
-                    self.conclude(&outcome, &no_error, &code!(__last.map(__retry::Err))),
-                    self.wait(),
+                let conclude = self.conclude(&outcome, &no_error, &code!(__last.map(__retry::Err)));
+                return Some(
+                    code!(__retry::Raced::TimedOut => { #conclude break 'attempt __wait; }),
                 );
-                return Some(code!(__retry::Raced::TimedOut => { #conclude #wait continue; }));
             }
         };
         Some(quote_spanned! {at(culprit.key.span())=>
@@ -288,14 +296,14 @@ impl Steps<'_> {
     ) -> TokenStream {
         let rules = self.rules();
         let result = if self.options.report { self.report(last) } else { last.clone() };
-        let mut conclude = code!(let __retry::Some(__wait) = __call.next_wait(#outcome, #rules) else { break #result };);
+        let mut conclude = code!(let __retry::Some(__wait) = __call.next_wait(#outcome, #rules) else { break 'call #result };);
         if let Some(Written { value, .. }) = &self.options.notify {
             let span = at(value.span());
             let notify =
                 call(value, "notify", &quote_spanned!(span=> __call.attempts(), #error, __wait));
             conclude.extend(if is_async_closure(value) {
                 let notified = self.race(&notify);
-                code!(#notified; if !__call.still_retries(__wait, #rules) { break #result; })
+                code!(#notified; if !__call.still_retries(__wait, #rules) { break 'call #result; })
             } else {
                 quote_spanned!(span=> __retry::Notified::done(#notify);)
             });
@@ -329,6 +337,14 @@ fn call(callback: &Expr, helper: &str, arguments: &TokenStream) -> TokenStream {
         Expr::Path(path) => quote_spanned!(span=> #path(#arguments)),
         other => quote_spanned!(span=> (#other)(#arguments)),
     }
+}
+
+/// Whether `value` reads like `NAME` or `module::NAME`.
+fn is_static_or_const(value: &Expr) -> bool {
+    let Expr::Path(ExprPath { qself: None, path, .. }) = bare(value) else { return false };
+    let is_upper =
+        |segment: &PathSegment| segment.ident.to_string().starts_with(char::is_uppercase);
+    path.segments.iter().position(is_upper) == Some(path.segments.len() - 1)
 }
 
 /// `impl Trait` cannot be written inside a body, but `_` can.

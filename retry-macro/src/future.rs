@@ -13,7 +13,9 @@ use crate::blocks::{declares, find_block, group, verbatim};
 use crate::errors::{Errors, fail};
 use crate::expand::{self, Expansion, Retried};
 use crate::options::Options;
-use crate::tokens::{callee_name, has_word, last_segment, rename_self};
+use crate::tokens::{
+    any_token, callee_name, has_word, is_punct, is_word, last_segment, rename_self,
+};
 
 /// The body of a plain `fn`, parsed, if it ends in an async block.
 pub fn parse_closing(body: &Group, output: &Type) -> syn::Result<Option<Block>> {
@@ -83,28 +85,50 @@ pub fn rewrite(
 }
 
 fn closing_block(block: &mut Block) -> Option<&mut ExprAsync> {
-    fn unwrap(expr: &mut Expr) -> Option<&mut ExprAsync> {
-        const ADAPTERS: &[&str] = &["boxed", "boxed_local", "instrument", "in_current_span"];
-        match expr {
-            Expr::Async(block) => Some(block),
-            Expr::Paren(inner) => unwrap(&mut inner.expr),
-            Expr::Group(inner) => unwrap(&mut inner.expr),
-            Expr::Cast(inner) => unwrap(&mut inner.expr),
-            Expr::Return(inner) => unwrap(inner.expr.as_mut()?),
-            Expr::Call(call)
-                if ["pin", "new", "from", "into_pin"].contains(&&*callee_name(&call.func)) =>
-            {
-                unwrap(call.args.first_mut()?)
-            }
-            Expr::MethodCall(call) if ADAPTERS.iter().any(|name| call.method == name) => {
-                unwrap(&mut call.receiver)
-            }
-            _ => None,
-        }
-    }
-    match block.stmts.last_mut()? {
-        Stmt::Expr(last, _) => unwrap(last),
+    let Stmt::Expr(last, _) = block.stmts.last_mut()? else { return None };
+    match unboxed(last)? {
+        Expr::Async(block) => Some(block),
         _ => None,
+    }
+}
+
+/// The future inside the wrappers that leave its output as it is.
+fn unboxed(expr: &mut Expr) -> Option<&mut Expr> {
+    let is_wrapper = match &*expr {
+        Expr::Call(call) => ["pin", "new", "from", "into_pin"].contains(&&*callee_name(&call.func)),
+        Expr::MethodCall(call) => ["boxed", "boxed_local", "instrument", "in_current_span"]
+            .iter()
+            .any(|name| call.method == name),
+        other => matches!(other, Expr::Paren(_) | Expr::Group(_) | Expr::Cast(_) | Expr::Return(_)),
+    };
+    if !is_wrapper {
+        return Some(expr);
+    }
+    unboxed(match expr {
+        Expr::Call(call) => call.args.first_mut()?,
+        Expr::MethodCall(call) => &mut call.receiver,
+        Expr::Paren(inner) => &mut inner.expr,
+        Expr::Group(inner) => &mut inner.expr,
+        Expr::Cast(inner) => &mut inner.expr,
+        Expr::Return(inner) => inner.expr.as_mut()?,
+        _ => return None,
+    })
+}
+
+/// Whether `expr` is a plain `Ok(..)` or `Err(..)`, or a future that holds nothing more.
+fn is_finished(expr: &Expr) -> bool {
+    match expr {
+        Expr::Async(inner) => {
+            matches!(&inner.block.stmts[..], [Stmt::Expr(only, None)] if is_finished(only))
+        }
+        Expr::Call(call) => match callee_name(&call.func).as_str() {
+            "ready" => call.args.iter().all(is_finished),
+            "Ok" | "Err" | "ok" | "err" => !any_token(call.args.to_token_stream(), &|it| {
+                is_punct(Some(it), '?') || is_word(Some(it), "await")
+            }),
+            _ => false,
+        },
+        _ => false,
     }
 }
 
@@ -113,10 +137,7 @@ fn refuse_early_returns(statements: &mut [Stmt]) -> syn::Result<()> {
     struct Find(Option<TokenStream>);
     impl VisitMut for Find {
         fn visit_expr_return_mut(&mut self, exit: &mut ExprReturn) {
-            let value = exit.expr.to_token_stream();
-            let is_finished = !has_word(value.clone(), "await")
-                && ["async", "ready", "ok", "err"].iter().any(|word| has_word(value.clone(), word));
-            if !is_finished {
+            if !exit.expr.as_deref_mut().and_then(unboxed).is_some_and(|it| is_finished(it)) {
                 self.0 = Some(exit.return_token.to_token_stream());
             }
         }

@@ -3,7 +3,6 @@
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Expr;
-use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
 use crate::arguments::{Argument, Kind};
@@ -54,8 +53,11 @@ impl Prologue {
     fn capture(&mut self, argument: &Argument, options: &Options) {
         let Argument { name, attrs, .. } = argument;
         // These options may hold a shared borrow of it for the whole call.
-        let is_lent = ([&options.cancel, &options.delays].into_iter().flatten())
-            .any(|option| has_word(option.value.to_token_stream(), argument.label()));
+        let is_lent = [&options.cancel, &options.delays].into_iter().flatten().any(|option| {
+            let has = |word: &str| has_word(option.value.to_token_stream(), word);
+            has(argument.label())
+                && !["clone", "to_owned", "to_vec", "cancelled_owned"].into_iter().any(has)
+        });
         self.captures.extend(match argument.kind {
             Kind::Owned | Kind::Wrapper if !is_lent => quote!(#(#attrs)* let _ = &mut #name;),
             Kind::Unique if !is_lent => quote!(#(#attrs)* let _ = &mut *#name;),
@@ -71,7 +73,12 @@ impl Prologue {
             _ if is_kept(argument, options) && (is_mut || !argument.kind.is_unique_borrow()) => {
                 return;
             }
-            Kind::OptionalUnique => quote!(#name.as_deref_mut()),
+            Kind::OptionalUnique => {
+                // The cast shortens a trait object's lifetime along with the borrow's.
+                let cast =
+                    argument.trait_object().map(|object| quote!(.map(|it| it as &mut #object)));
+                quote!(#name.as_deref_mut() #cast)
+            }
             Kind::Unique if is_mut || argument.usage.moved => quote!(&mut *#name),
             Kind::Copied if is_mut => quote!(#name),
             Kind::RefMut => {
@@ -120,7 +127,7 @@ impl Prologue {
 }
 
 pub fn is_kept(argument: &Argument, options: &Options) -> bool {
-    options.keep.iter().any(|name| name.unraw() == argument.label())
+    options.keeps(argument.label())
 }
 
 fn is_cloned(argument: &Argument, options: &Options) -> bool {
@@ -138,16 +145,21 @@ pub fn clones_fields(argument: &Argument, options: &Options) -> bool {
 
 pub fn check_keep(arguments: &[Argument], options: &Options, errors: &mut Errors) {
     let labels: Vec<_> = arguments.iter().map(Argument::label).collect();
-    for name in options.keep.iter().filter(|name| !labels.iter().any(|label| name.unraw() == label))
-    {
-        let advice = match labels[..] {
-            [] => "it has none".to_owned(),
-            _ => format!("it has `{}`", labels.join("`, `")),
+    for kept in &options.keep {
+        let name = kept.path.split('.').next().unwrap_or_default();
+        let message = match arguments.iter().find(|argument| argument.label() == name) {
+            None if labels.is_empty() => {
+                "`keep` names arguments, and the function has none".to_owned()
+            }
+            None => {
+                format!("the function has no `{name}` to keep; it has `{}`", labels.join("`, `"))
+            }
+            Some(argument) if name != kept.path && is_cloned(argument, options) => {
+                format!("each attempt gets a clone of all of `{name}`; write `keep({name})`")
+            }
+            Some(_) => continue,
         };
-        errors.add(
-            name,
-            format!("`keep` names arguments, and the function has no `{name}`: {advice}"),
-        );
+        errors.add(&kept.expr, message);
     }
 }
 

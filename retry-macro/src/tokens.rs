@@ -1,6 +1,8 @@
 //! Questions and edits that work on raw tokens, inside macros too.
 
 use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::{Expr, Path};
 
 /// Points errors at `span`, while names stay hygienic and lints see generated code.
@@ -47,6 +49,20 @@ pub fn bare(expr: &Expr) -> &Expr {
         Expr::Group(group) => bare(&group.expr),
         Expr::Paren(paren) => bare(&paren.expr),
         _ => expr,
+    }
+}
+
+/// `self.buffer` for `&mut self.buffer`: a variable and its fields, with nothing in between.
+pub fn field_path(expr: &Expr) -> Option<String> {
+    match bare(expr) {
+        Expr::Path(path) => {
+            Some(path.path.get_ident()?.unraw().to_string().replace("__self", "self"))
+        }
+        Expr::Reference(inner) => field_path(&inner.expr),
+        Expr::Field(inner) => {
+            Some(format!("{}.{}", field_path(&inner.base)?, inner.member.to_token_stream()))
+        }
+        _ => None,
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::clock::{self, Clock};
 use crate::platform::Instant;
-use crate::schedule;
+use crate::{nesting, schedule};
 
 /// Stops all attempts on a dependency that keeps failing, and probes it until it is back.
 ///
@@ -98,18 +98,18 @@ impl Breaker {
         self.open.load(Relaxed)
     }
 
-    #[inline]
-    pub(crate) fn admit(&self, clock: Clock) -> Option<Pass> {
-        if self.is_open() { self.admit_probe(clock.now()) } else { Some(Pass::Ordinary) }
-    }
-
+    /// Lets an attempt through while open, if it is the probe or runs inside it. Refusing the calls
+    /// that a probe makes would fail every probe. `on_lease` gets the end of a new probe's lease.
     #[cold]
-    fn admit_probe(&self, now: Instant) -> Option<Pass> {
+    pub(crate) fn admit(&self, now: Instant, on_lease: impl FnOnce(Instant)) -> Option<Pass> {
         match &mut *self.lock() {
             None => Some(Pass::Ordinary),
-            Some(next_probe) if now < *next_probe => None,
+            Some(next_probe) if now < *next_probe => {
+                nesting::holds_lease(*next_probe).then_some(Pass::Probe)
+            }
             Some(next_probe) => {
                 *next_probe = self.cooled_down(now);
+                on_lease(*next_probe);
                 Some(Pass::Probe)
             }
         }

@@ -67,9 +67,7 @@ impl Call {
             (Interrupted::Cancelled, Reason::Cancelled)
         } else if rules.limits.as_mut().is_some_and(|limits| !self.start_timing(limits)) {
             (Interrupted::DeadlineExceeded, Reason::DeadlineExceeded)
-        } else if let Some(pass) =
-            rules.breaker.map_or(Some(Pass::Ordinary), |it| it.admit(self.clock))
-        {
+        } else if let Some(pass) = self.ask_breaker(&rules) {
             self.pass = pass;
             return Ok(());
         } else {
@@ -77,6 +75,17 @@ impl Call {
         };
         self.give_up(&rules.into_memory(), reason);
         Err(interrupted)
+    }
+
+    #[inline]
+    fn ask_breaker(&mut self, rules: &Rules<'_>) -> Option<Pass> {
+        let site = rules.site;
+        match rules.breaker {
+            Some(breaker) if breaker.is_open() => breaker.admit(self.clock.now(), move |lease| {
+                self.trouble.get_or_insert_default().notes.hold_lease(site, lease);
+            }),
+            _ => Some(Pass::Ordinary),
+        }
     }
 
     /// Starts the attempt's `timeout`, and says whether the deadline is still ahead.
@@ -207,7 +216,7 @@ impl Call {
             return Err(Reason::RetryAfterTooLong);
         }
         // A hint adds no attempt, so it takes the place of one of the delays.
-        let delay = rules.delays.as_mut().and_then(Iterator::next);
+        let delay = rules.delays.as_mut().and_then(|delays| delays.take_next());
         let mut wait = Duration::ZERO;
         if hint.is_zero() {
             wait = delay.unwrap_or_else(|| policy.wait_after(self.attempts, previous_wait));

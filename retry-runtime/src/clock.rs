@@ -1,6 +1,5 @@
 //! Reading the time and waiting, on whichever clock the call runs on.
 
-use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
@@ -62,34 +61,18 @@ pub(crate) fn cutoff(end: Instant) -> Timer {
 
 /// The wait between two attempts of an async function.
 pub fn wait(duration: Duration) -> Timer {
-    let recorder = recorder::current();
-    if let Some(recorder) = &recorder {
-        recorder.lock().waits.push(duration);
-    }
-    match recorder {
-        _ if duration.is_zero() => yield_once(),
-        Some(recorder) => recorder.sleep(duration),
+    match recorder::current().map(|recorder| (recorder.record(duration), recorder)) {
+        // A zero timer may be ready at once, and the loop would then starve its neighbours.
+        _ if duration.is_zero() => Timer::new(platform::yield_now()),
+        Some((end, recorder)) => recorder.timer(end, Alarm::Sleep),
         None => platform::timer(after(platform::now(), duration)),
     }
-}
-
-/// A zero timer may be ready at once, and the loop would then starve its neighbours.
-fn yield_once() -> Timer {
-    let mut yielded = false;
-    Timer::new(poll_fn(move |cx| {
-        if yielded {
-            return Poll::Ready(());
-        }
-        yielded = true;
-        cx.waker().wake_by_ref();
-        Poll::Pending
-    }))
 }
 
 /// The wait between two attempts of a blocking function, cut short by `cancel`.
 pub fn wait_blocking(duration: Duration, cancel: &mut dyn Signal) {
     if let Some(recorder) = recorder::current() {
-        return recorder.skip(duration);
+        return recorder.skip_to(recorder.record(duration), cancel);
     }
     if duration.is_zero() {
         return std::thread::yield_now();

@@ -1,5 +1,6 @@
 //! Conversions for the expansion. Each is a trait, so that a wrong type gets an error with the fix.
 
+use std::borrow::Borrow;
 use std::fmt::Display;
 use std::iter::Peekable;
 use std::ops::Deref;
@@ -69,7 +70,7 @@ pub fn never_reported<R: Reported<T, E>, T, E>() -> Result<T, E> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot hold `Interrupted`, which this option can end a call with",
     label = "needs `{Self}: From<retry_runtime::Interrupted>`",
-    note = "either add `impl From<retry_runtime::Interrupted> for {Self}`,",
+    note = "either add `impl From<retry_runtime::Interrupted> for {Self}` (if that type is not yours, wrap it in one that is),",
     note = "or add the option `report` and return `Result<_, RetryError<{Self}>>`"
 )]
 pub trait FromInterrupted {
@@ -88,7 +89,7 @@ impl<E: From<Interrupted>> FromInterrupted for E {
 #[diagnostic::on_unimplemented(
     message = "`on` has to judge a timeout, but `{Self}` cannot hold `Interrupted::TimedOut`",
     label = "needs `{Self}: From<retry_runtime::Interrupted>`",
-    note = "add `impl From<retry_runtime::Interrupted> for {Self}`;",
+    note = "add `impl From<retry_runtime::Interrupted> for {Self}`, or return your own error type or `anyhow::Error`;",
     note = "`report` does without it only if there is no `on`"
 )]
 pub trait FromTimedOut {
@@ -177,7 +178,7 @@ impl<N: TryInto<u32> + PartialOrd + Default> Count for N {
 }
 
 /// The iterator of `delays = ...`.
-pub fn delays<I: IntoIterator<Item = Duration>>(delays: I) -> Peekable<I::IntoIter> {
+pub fn delays<I: IntoIterator<Item: Borrow<Duration>>>(delays: I) -> Peekable<I::IntoIter> {
     delays.into_iter().peekable()
 }
 
@@ -218,7 +219,8 @@ impl<E> Deref for Text<'_, E> {
 #[diagnostic::on_unimplemented(
     message = "each attempt needs its own clone of a `mut` argument, but `{Self}` is not `Clone`",
     label = "one attempt's changes to this argument would reach the next",
-    note = "make the type `Clone`, or name the argument in `#[retry(keep(..))]` to let changes carry over"
+    note = "name the argument in `#[retry(keep(..))]` if its changes should carry over, as those of a closure or a connection do;",
+    note = "otherwise make the type `Clone`. A kept reader or iterator is not rewound"
 )]
 pub trait CloneMutable {
     /// [`Clone::clone`].

@@ -5,6 +5,7 @@
 //! nothing, so tasks may move between threads, interleave, panic or be dropped.
 
 use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
 use std::panic::Location;
 use std::time::Duration;
 
@@ -31,6 +32,14 @@ struct Note {
     spent: Spent,
     /// The end of the latest `RetryAfter` that it was given.
     not_before: Option<Instant>,
+    /// The end of the lease under which the owner's attempt is a breaker's probe.
+    lease: Option<Instant>,
+}
+
+impl Note {
+    fn new(site: Site) -> Self {
+        Self { site, task: platform::task_id(), spent: Spent::No, not_before: None, lease: None }
+    }
 }
 
 /// Whether, and when, a function used up its attempts.
@@ -49,9 +58,10 @@ struct Heights {
 }
 
 thread_local! {
-    // All that a healthy call touches. It has no destructor, which makes it a plain memory access.
+    // Neither has a destructor, so both still work in the destructor of another thread-local.
+    // A healthy call touches only the first.
     static HEIGHTS: Heights = const { Heights { depth: Cell::new(0), stack: Cell::new(0) } };
-    static STACK: RefCell<Vec<Notes>> = const { RefCell::new(Vec::new()) };
+    static STACK: RefCell<ManuallyDrop<Vec<Notes>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
 /// Runs `work` on the notes of the `depth` enclosing attempts, outermost first.
@@ -59,6 +69,9 @@ fn with_stack<R>(depth: u32, work: impl FnOnce(&mut Vec<Notes>) -> R) -> R {
     STACK.with_borrow_mut(|stack| {
         stack.resize_with(depth as usize, Notes::default);
         let result = work(stack);
+        if stack.is_empty() {
+            stack.shrink_to_fit();
+        }
         HEIGHTS.with(|heights| heights.stack.set(stack.len()));
         result
     })
@@ -118,7 +131,7 @@ fn tell_enclosing(site: Site, change: impl Fn(&mut Note)) {
             });
             let known = notes.iter().position(|note| note.site == site && note.task == task);
             let index = known.unwrap_or_else(|| {
-                notes.push(Note { site, task, spent: Spent::No, not_before: None });
+                notes.push(Note::new(site));
                 notes.len() - 1
             });
             change(&mut notes[index]);
@@ -126,16 +139,24 @@ fn tell_enclosing(site: Site, change: impl Fn(&mut Note)) {
     });
 }
 
+#[inline]
+fn any_enclosing(test: impl Fn(&Note) -> bool) -> bool {
+    has_notes()
+        && STACK.with_borrow(|stack| {
+            let task = platform::task_id();
+            stack.iter().flat_map(|notes| &notes.0).any(|note| note.task == task && test(note))
+        })
+}
+
 /// Whether `site` used up its attempts in an earlier attempt of an enclosing call.
 #[inline]
 pub(crate) fn is_spent(site: Site) -> bool {
-    stack_height() != 0
-        && STACK.with_borrow(|stack| {
-            let task = platform::task_id();
-            stack.iter().flat_map(|notes| &notes.0).any(|note| {
-                note.site == site && note.task == task && note.spent == Spent::InEarlierAttempt
-            })
-        })
+    any_enclosing(|note| note.site == site && note.spent == Spent::InEarlierAttempt)
+}
+
+/// Whether an enclosing attempt is the probe whose lease ends at `end`.
+pub(crate) fn holds_lease(end: Instant) -> bool {
+    any_enclosing(|note| note.lease == Some(end))
 }
 
 pub(crate) fn report_spent(site: Site) {
@@ -165,6 +186,10 @@ pub(crate) fn report_hint(site: Site, hint: Duration) {
 }
 
 impl Notes {
+    pub(crate) fn hold_lease(&mut self, owner: Site, end: Instant) {
+        self.0.push(Note { lease: Some(end), ..Note::new(owner) });
+    }
+
     /// Closes the owner's attempt. Returns what is left of the longest hint given inside it.
     pub(crate) fn end_attempt(&mut self) -> Duration {
         let mut not_before = None;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-pub(crate) use executor::{TaskId, now, task_id, timer, unconstrained};
+pub(crate) use executor::{TaskId, now, task_id, timer, unconstrained, yield_now};
 pub use host::Instant;
 pub(crate) use host::*;
 
@@ -61,7 +61,7 @@ mod executor {
     use crate::clock::Timer;
     use crate::limits::Deadline;
 
-    pub(crate) use tokio::task::unconstrained;
+    pub(crate) use tokio::task::{unconstrained, yield_now};
 
     pub(crate) type TaskId = Option<tokio::task::Id>;
 
@@ -90,6 +90,9 @@ mod executor {
 
 #[cfg(not(all(feature = "tokio", not(all(target_arch = "wasm32", target_os = "unknown")))))]
 mod executor {
+    use std::future::poll_fn;
+    use std::task::Poll;
+
     use super::Instant;
     use crate::clock::Timer;
 
@@ -103,6 +106,17 @@ mod executor {
 
     pub(crate) fn now() -> Instant {
         Instant::now()
+    }
+
+    pub(crate) fn yield_now() -> impl Future<Output = ()> {
+        let mut yielded = false;
+        poll_fn(move |cx| {
+            if std::mem::replace(&mut yielded, true) {
+                return Poll::Ready(());
+            }
+            cx.waker().wake_by_ref();
+            Poll::Pending
+        })
     }
 
     pub(crate) fn timer(end: Instant) -> Timer {

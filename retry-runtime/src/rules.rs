@@ -1,5 +1,6 @@
 //! What the loop tells [`Call`](crate::call::Call) at each step: the options, and the outcome.
 
+use std::borrow::Borrow;
 use std::fmt::Display;
 use std::iter::Peekable;
 use std::panic::Location;
@@ -20,14 +21,20 @@ pub enum Outcome<'a> {
 }
 
 /// The waits that are left of `delays = ...`.
-pub trait Delays: Iterator<Item = Duration> {
+pub trait Delays {
     /// Whether there is another.
     fn has_next(&mut self) -> bool;
+    /// Takes the next.
+    fn take_next(&mut self) -> Option<Duration>;
 }
 
-impl<I: Iterator<Item = Duration>> Delays for Peekable<I> {
+impl<I: Iterator<Item: Borrow<Duration>>> Delays for Peekable<I> {
     fn has_next(&mut self) -> bool {
         self.peek().is_some()
+    }
+
+    fn take_next(&mut self) -> Option<Duration> {
+        self.next().map(|delay| *delay.borrow())
     }
 }
 

@@ -1,9 +1,11 @@
 //! How long to wait.
 
+use std::cell::RefCell;
 use std::iter::FusedIterator;
 use std::time::Duration;
 
-use rand::RngExt;
+use rand::rngs::{SmallRng, SysRng};
+use rand::{RngExt, SeedableRng};
 
 use crate::{Jitter, Policy, recorder};
 
@@ -60,9 +62,14 @@ fn grow(base: Duration, factor: f64, steps: u32, max: Duration) -> Duration {
 
 /// A uniform draw, which is seeded under [`testing::record`](crate::testing::record).
 pub(crate) fn draw(low: Duration, high: Duration) -> Duration {
+    thread_local! {
+        // Not `rand::rng()`, which panics in a thread-local's destructor, where buffers get flushed.
+        static RNG: RefCell<SmallRng> =
+            RefCell::new(SmallRng::try_from_rng(&mut SysRng).expect("the system has no entropy"));
+    }
     match recorder::current() {
         Some(recorder) => recorder.lock().rng.random_range(low..=high),
-        None => rand::random_range(low..=high),
+        None => RNG.with_borrow_mut(|rng| rng.random_range(low..=high)),
     }
 }
 

@@ -16,20 +16,13 @@
 //! A recording covers every retried call that its future or closure makes, nested ones too. It
 //! does not reach spawned tasks, other threads or other tests.
 
-use std::future::poll_fn;
-use std::pin::{Pin, pin};
-use std::task::{Context, Poll};
 use std::time::Duration;
 
-use crate::clock::{self, Clock, Timer};
+use crate::clock::{self, Clock};
 use crate::platform::{self, Instant};
-use crate::recorder::{self, Alarm, Recorder, TimerKey};
+use crate::recorder::{self, Alarm, Recorder};
 
 const DEFAULT_SEED: u64 = 0;
-
-/// The real time that an attempt gets before the clock jumps to its `timeout` or `deadline`.
-/// Nothing else tells a hung attempt from one that is talking to a test server.
-const PATIENCE: Duration = Duration::from_millis(250);
 
 /// What recorded code returned, and how it waited.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,19 +44,8 @@ pub async fn record<F: IntoFuture>(future: F) -> Recording<F::Output> {
 
 /// [`record`], with the jitter that `seed` gives.
 pub async fn record_seeded<F: IntoFuture>(seed: u64, future: F) -> Recording<F::Output> {
-    let recorder = Recorder::new(seed);
-    let mut future = pin!(future.into_future());
-    let mut patience = None;
-    let output = poll_fn(|cx| {
-        let poll = recorder.scope(|| future.as_mut().poll(cx));
-        if let (Poll::Pending, Some(next)) = (&poll, recorder.next_timer()) {
-            if next.alarm == Alarm::Sleep || out_of_patience(&mut patience, next, cx) {
-                recorder.advance_to(next.end);
-            }
-        }
-        poll
-    })
-    .await;
+    let recorder = Recorder::new(seed, Clock::Async);
+    let output = recorder.clone().drive(future.into_future()).await;
     finish(&recorder, output)
 }
 
@@ -74,7 +56,7 @@ pub fn record_blocking<T>(work: impl FnOnce() -> T) -> Recording<T> {
 
 /// [`record_blocking`], with the jitter that `seed` gives.
 pub fn record_blocking_seeded<T>(seed: u64, work: impl FnOnce() -> T) -> Recording<T> {
-    let recorder = Recorder::new(seed);
+    let recorder = Recorder::new(seed, Clock::Blocking);
     let output = recorder.scope(work);
     finish(&recorder, output)
 }
@@ -86,23 +68,14 @@ pub fn now() -> Instant {
 }
 
 /// Sleeps on the clock of [`now`], to stand in for slow work. It is not listed among the waits.
+///
+/// Under [`record_blocking`] it does not move the clock, and serves only as a `cancel`.
 pub async fn sleep(duration: Duration) {
+    let end = clock::after(now(), duration);
     match recorder::current() {
-        Some(recorder) => recorder.sleep(duration).await,
-        None => platform::timer(clock::after(now(), duration)).await,
+        Some(recorder) => recorder.passive_timer(end, Alarm::Sleep).await,
+        None => platform::timer(end).await,
     }
-}
-
-fn out_of_patience(
-    patience: &mut Option<(TimerKey, Timer)>,
-    cutoff: TimerKey,
-    cx: &mut Context<'_>,
-) -> bool {
-    patience.take_if(|(waited_for, _)| *waited_for != cutoff);
-    let (_, timer) = patience.get_or_insert_with(|| {
-        (cutoff, Timer::new(platform::real_sleep_until(Instant::now() + PATIENCE)))
-    });
-    Pin::new(timer).poll(cx).is_ready()
 }
 
 fn finish<T>(recorder: &Recorder, output: T) -> Recording<T> {

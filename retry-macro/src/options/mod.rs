@@ -8,8 +8,8 @@ use quote::{ToTokens, quote};
 use syn::{Expr, Path};
 
 use self::literals::{Attempts, Value};
-use self::raw::Raw;
 pub use self::raw::Written;
+use self::raw::{Kept, Raw};
 use crate::errors::{Errors, fail};
 use crate::tokens::{bare, last_segment};
 
@@ -25,7 +25,7 @@ pub struct Options {
     pub budget: Option<Written>,
     pub breaker: Option<Written>,
     pub bind: Option<Ident>,
-    pub keep: Vec<Ident>,
+    pub keep: Vec<Kept>,
     pub report: bool,
     pub runtime: Option<Path>,
 }
@@ -46,12 +46,12 @@ impl Options {
         let mut raw = Raw::parse(tokens, errors);
         Self {
             policy: Policy::parse(&mut raw, errors),
-            delays: raw.take("delays"),
+            delays: raw.take("delays").and_then(|it| errors.check(delays(it))),
             on: raw.take("on").and_then(|it| errors.check(callable(it))),
             on_ok: raw.take("on_ok").and_then(|it| errors.check(callable(it))),
             notify: raw.take("notify").and_then(|it| errors.check(callable(it))),
-            deadline: raw.take("deadline").and_then(|it| errors.check(time_limit(it))),
-            timeout: raw.take("timeout").and_then(|it| errors.check(time_limit(it))),
+            deadline: raw.take("deadline").and_then(|it| errors.check(duration(it))),
+            timeout: raw.take("timeout").and_then(|it| errors.check(duration(it))),
             cancel: raw.take("cancel"),
             budget: raw.take("budget").and_then(|it| errors.check(shared(it, "Budget"))),
             breaker: raw.take("breaker").and_then(|it| errors.check(shared(it, "Breaker"))),
@@ -75,6 +75,12 @@ impl Options {
         if let Some(notify) = self.notify.take_if(|notify| is_async_closure(&notify.value)) {
             errors.add(notify.key, "a blocking function cannot await `notify`; remove its `async`");
         }
+    }
+
+    /// Whether `keep` names `place`, or something that `place` is a field of.
+    pub fn keeps(&self, place: &str) -> bool {
+        let mut rests = self.keep.iter().filter_map(|kept| place.strip_prefix(&kept.path));
+        rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
     }
 
     /// The first option that can end a call with no result of the body's.
@@ -156,9 +162,22 @@ impl Policy {
     }
 }
 
-fn time_limit(mut written: Written) -> syn::Result<Written> {
+fn duration(mut written: Written) -> syn::Result<Written> {
     if let Value::Known(duration) = literals::duration(&written)? {
         written.value = Expr::Verbatim(literals::duration_tokens(duration));
+    }
+    Ok(written)
+}
+
+/// Reads the strings in `delays = ["1s", "5s"]`.
+fn delays(mut written: Written) -> syn::Result<Written> {
+    let elements: Vec<_> = match &mut written.value {
+        Expr::Array(list) => list.elems.iter_mut().collect(),
+        Expr::Repeat(list) => vec![&mut *list.expr],
+        _ => Vec::new(),
+    };
+    for element in elements {
+        *element = duration(Written { key: written.key.clone(), value: element.clone() })?.value;
     }
     Ok(written)
 }

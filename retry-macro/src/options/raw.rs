@@ -3,11 +3,12 @@
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::parse::discouraged::Speculative;
-use syn::parse::{ParseStream, Parser};
+use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Expr, Token, parenthesized, token};
 
 use crate::errors::{Errors, fail};
 use crate::spelling;
+use crate::tokens::field_path;
 
 /// `key = value`.
 pub struct Written {
@@ -15,12 +16,19 @@ pub struct Written {
     pub value: Expr,
 }
 
+/// An entry of `keep(..)`.
+pub struct Kept {
+    pub expr: Expr,
+    /// `buffer` or `self.connection`.
+    pub path: String,
+}
+
 #[derive(Default)]
 pub struct Raw {
     /// Every option that was named, even with a bad value, so that no second error follows.
     named: Vec<&'static str>,
     values: Vec<(&'static str, Written)>,
-    pub keep: Vec<Ident>,
+    pub keep: Vec<Kept>,
     pub report: bool,
 }
 
@@ -72,9 +80,12 @@ impl Raw {
             "keep" if input.peek(token::Paren) => {
                 let names;
                 parenthesized!(names in input);
-                let advice = "`keep` takes whole arguments, as in `keep(self, buffer)`";
-                let names = names.parse_terminated(Ident::parse_any, Token![,]);
-                self.keep.extend(names.map_err(|error| syn::Error::new(error.span(), advice))?);
+                for expr in names.parse_terminated(Expr::parse, Token![,])? {
+                    match field_path(&expr) {
+                        Some(path) => self.keep.push(Kept { expr, path }),
+                        None => errors.add(expr, "`keep` takes arguments or their fields, as in `keep(buffer, self.queue)`"),
+                    }
+                }
             }
             _ if name == "keep" || !input.peek(Token![=]) => return misformed(),
             _ => {

@@ -48,7 +48,7 @@ impl Walk<'_> {
             || has_format && matches!(name, "anyhow" | "bail" | "eyre");
         // An unknown macro may treat `self.client` as a place, which must then stay one.
         let moves_fields = name == "vec";
-        self.tokens(tokens, borrows, moves_fields);
+        self.optional(|this| this.tokens(tokens, borrows, moves_fields));
         if name == "bail" || name == "ensure" {
             self.hazards.may_fail();
         }
@@ -67,7 +67,8 @@ impl Walk<'_> {
                 if let Expr::Lit(syn::ExprLit { lit: Lit::Str(format), .. }) = operand {
                     self.format_string(&format.token());
                 }
-                self.operand(operand, !borrows && (moves_fields || variable(operand).is_some()));
+                let moves = !borrows && (moves_fields || variable(operand).is_some());
+                self.optional(|this| this.operand(operand, moves));
             }
             self.store(tokens, &operands);
         } else if let (false, Ok(stmts)) = (borrows, Block::parse_within.parse2(tokens.clone())) {
@@ -123,7 +124,7 @@ impl Walk<'_> {
                     } else if is_word(before(1), "move") {
                         self.captured(true, |this| this.tokens(&mut inner, false, true));
                     } else {
-                        self.tokens(&mut inner, borrows && !is_call, is_call);
+                        self.optional(|this| this.tokens(&mut inner, borrows && !is_call, is_call));
                     }
                     trees[index] = refill(group, inner);
                 }

@@ -2,6 +2,7 @@
 //!
 //! Syntax cannot see every move. A wrong guess costs a clone or a compile error, never a result.
 
+mod flow;
 mod macros;
 
 use std::mem;
@@ -12,7 +13,7 @@ use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::token::Brace;
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Block, Expr, ExprCall, ExprIf, ExprMatch, Item, Local, Macro, Pat, Stmt, UnOp};
+use syn::{BinOp, Block, Expr, ExprCall, Item, Local, Macro, Pat, Stmt, UnOp};
 
 use crate::arguments::{Argument, Kind, bindings};
 use crate::errors::{Errors, fail};
@@ -88,6 +89,9 @@ struct Walk<'a> {
     hazards: Hazards,
     dropped: Option<(ExprCall, String)>,
     closure: Option<Capture>,
+    break_position: Position,
+    /// The shared data that a method is called on, for the parameters of a closure passed to it.
+    receiver_source: Option<usize>,
     rewrites: bool,
 }
 
@@ -107,6 +111,8 @@ impl<'a> Walk<'a> {
             hazards: Hazards::default(),
             dropped: None,
             closure: None,
+            break_position: Position::Used,
+            receiver_source: None,
             rewrites: false,
         }
     }
@@ -119,17 +125,6 @@ impl<'a> Walk<'a> {
         argument.usage.mentioned |= !is_shadowed || argument.mutability.is_some();
         argument.usage.moved |= !is_shadowed && (moves || self.closure == Some(Capture::Move));
         (!is_shadowed).then_some(argument)
-    }
-
-    /// The argument whose data, shared between attempts, `expr` borrows.
-    fn shared_source(&self, expr: &Expr) -> Option<usize> {
-        let (variable, locked) = hazards::lender(expr)?;
-        let name = text(variable);
-        if let Some((_, source)) = self.locals.iter().rfind(|(local, _)| *local == name) {
-            return *source;
-        }
-        (self.arguments.iter())
-            .position(|it| it.text == name && (locked || it.kind.is_unique_borrow()))
     }
 
     fn declare(&mut self, pat: &mut Pat, source: Option<usize>) {
@@ -181,32 +176,33 @@ impl<'a> Walk<'a> {
         match expr {
             Expr::Paren(inner) => return self.value(&mut inner.expr, position),
             Expr::Group(inner) => return self.value(&mut inner.expr, position),
+            Expr::Block(inner) if inner.label.is_some() => {
+                return self.breakable(position, |this| {
+                    this.optional(|this| this.block(&mut inner.block, position));
+                });
+            }
             Expr::Block(inner) => return self.block(&mut inner.block, position),
             Expr::Unsafe(inner) => return self.block(&mut inner.block, position),
-            Expr::Loop(inner) => return self.block(&mut inner.body, Position::Discarded),
+            Expr::Loop(inner) => {
+                let body = |this: &mut Self| this.block(&mut inner.body, Position::Discarded);
+                return self.breakable(position, |this| this.repeated(body));
+            }
             Expr::If(branching) => return self.if_else(branching, position),
             Expr::Match(branching) => return self.match_arms(branching, position),
             Expr::Return(exit) if self.closure.is_none() => {
                 exit.expr.iter_mut().for_each(|result| self.value(result, Position::Result));
                 return self.hazards.taken.clear();
             }
-            // It may be leaving the loop that the body ends in.
             Expr::Break(exit) => {
                 return exit
                     .expr
                     .iter_mut()
-                    .for_each(|result| self.value(result, Position::Result));
+                    .for_each(|value| self.value(value, self.break_position));
             }
             _ => self.operation(expr),
         }
 
-        let source = hazards::emptied(expr, position == Position::Discarded)
-            .and_then(|it| self.shared_source(it));
-        if let Some(argument) = source.map(|index| &self.arguments[index]) {
-            if !prologue::is_kept(argument, self.options) {
-                self.hazards.take(expr, argument.label());
-            }
-        }
+        self.note_take(expr, position == Position::Discarded);
         let may_fail = match expr {
             _ if position == Position::Result => {
                 !hazards::is_ok(expr) || self.options.on_ok.is_some()
@@ -247,28 +243,35 @@ impl<'a> Walk<'a> {
             Expr::MethodCall(call) => {
                 let receiver = variable(&call.receiver).and_then(|name| self.mention(&name, false));
                 let consumes = consumes(&call.method.to_string(), receiver.map(|it| it.kind));
-                self.operand(&mut call.receiver, consumes);
+                let source = self.scrutinee(&mut call.receiver, consumes);
+                let outer = mem::replace(&mut self.receiver_source, source);
                 call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+                self.receiver_source = outer;
             }
             Expr::Call(call) => self.call(call),
             Expr::Let(test) => {
                 let source = self.scrutinee(&mut test.expr, moves_out(&test.pat));
                 self.declare(&mut test.pat, source);
             }
-            Expr::ForLoop(each) => self.scoped(|this| {
-                let source = this.scrutinee(&mut each.expr, true);
-                this.declare(&mut each.pat, source);
-                this.block(&mut each.body, Position::Discarded);
-            }),
+            Expr::ForLoop(each) => {
+                let source = self.scrutinee(&mut each.expr, true);
+                self.repeated(|this| {
+                    this.declare(&mut each.pat, source);
+                    this.block(&mut each.body, Position::Discarded);
+                });
+            }
             Expr::Closure(closure) => self.captured(closure.capture.is_some(), |this| {
-                closure.inputs.iter_mut().for_each(|input| this.declare(input, None));
+                closure
+                    .inputs
+                    .iter_mut()
+                    .for_each(|input| this.declare(input, this.receiver_source));
                 this.visit_expr_mut(&mut closure.body);
             }),
             Expr::Async(inner) => self.captured(inner.capture.is_some(), |this| {
                 this.block(&mut inner.block, Position::Used);
             }),
             Expr::Verbatim(tokens) => self.invocation("", tokens),
-            Expr::While(_) => self.scoped(|this| visit_mut::visit_expr_mut(this, expr)),
+            Expr::While(_) => self.repeated(|this| visit_mut::visit_expr_mut(this, expr)),
             _ => visit_mut::visit_expr_mut(self, expr),
         }
     }
@@ -289,7 +292,7 @@ impl<'a> Walk<'a> {
     fn call(&mut self, call: &mut ExprCall) {
         self.place(&mut call.func);
         if call.args.len() == 1 && callee_name(&call.func) == "drop" {
-            let dropped = variable(&call.args[0]).and_then(|name| self.mention(&name, false));
+            let dropped = field_root(&call.args[0]).and_then(|name| self.mention(&name, false));
             if let Some(argument) = dropped.filter(|argument| argument.kind.is_by_value()) {
                 let name = argument.label().to_owned();
                 self.dropped.get_or_insert_with(|| (call.clone(), name));
@@ -302,34 +305,6 @@ impl<'a> Walk<'a> {
     fn scrutinee(&mut self, expr: &mut Expr, moves: bool) -> Option<usize> {
         self.operand(expr, moves);
         self.shared_source(expr)
-    }
-
-    fn if_else(&mut self, branching: &mut ExprIf, position: Position) {
-        let mut taken_by_then = Vec::new();
-        self.scoped(|this| {
-            this.visit_expr_mut(&mut branching.cond);
-            let before = this.hazards.taken.clone();
-            this.block(&mut branching.then_branch, position);
-            taken_by_then = mem::replace(&mut this.hazards.taken, before);
-        });
-        if let Some((_, otherwise)) = &mut branching.else_branch {
-            self.value(otherwise, position);
-        }
-        self.hazards.join(taken_by_then);
-    }
-
-    fn match_arms(&mut self, branching: &mut ExprMatch, position: Position) {
-        let moves = branching.arms.iter().any(|arm| moves_out(&arm.pat));
-        let source = self.scrutinee(&mut branching.expr, moves);
-        let before = mem::take(&mut self.hazards.taken);
-        for arm in &mut branching.arms {
-            let taken_by_others = mem::replace(&mut self.hazards.taken, before.clone());
-            self.scoped(|this| {
-                this.declare(&mut arm.pat, source);
-                this.value(&mut arm.body, position);
-            });
-            self.hazards.join(taken_by_others);
-        }
     }
 
     fn captured(&mut self, is_move: bool, walk: impl FnOnce(&mut Self)) {

@@ -1,7 +1,7 @@
 //! Finding the cause inside a wrapped error.
 
 use std::error::Error;
-use std::ops::Deref;
+use std::ops::DerefMut;
 use std::{io, iter};
 
 use crate::Decision;
@@ -33,8 +33,9 @@ impl<E: Error + 'static> AsError<Concrete> for E {
     }
 }
 
+// `DerefMut` leaves out `Arc` and `&`, which are errors themselves.
 #[diagnostic::do_not_recommend]
-impl<P: Deref<Target: AsError<Erased>>> AsError<Pointer> for P {
+impl<P: DerefMut<Target: AsError<Erased>>> AsError<Pointer> for P {
     fn as_error(&self) -> &Link {
         (**self).as_error()
     }

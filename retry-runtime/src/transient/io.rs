@@ -58,7 +58,9 @@ pub(super) fn by_words(words: &[&str]) -> Option<Decision> {
         }
         // Our timeout, reqwest's and tokio's. Tokio's has only this test, so that its feature
         // does not change what is retried.
-        ["TimedOut" | "Elapsed"] => true,
+        ["TimedOut" | "Elapsed"]
+        // A `RetryError` whose last attempt was cut off by a time limit.
+        | ["reason", "Exhausted" | "DeadlineExceeded" | "MaxElapsed", "last_error", "None", ..] => true,
         _ => false,
     };
     transient.then_some(Decision::Retry)
