@@ -29,6 +29,11 @@ async fn send(url: &str, id: u64) -> io::Result<u64> { Ok(url.len() as u64 + id)
 const CONTENDERS: &[(&str, &str, &str)] = &[
     ("bare", "", "BODY"),
     (
+        "by_hand",
+        "",
+        "for n in 0.. { let result = async { BODY }.await; if n == 4 || !failed(&result) { return result; } tokio::time::sleep(BASE).await; } unreachable!()",
+    ),
+    (
         "ours",
         r#"#[retry_runtime::retry(attempts = 5, base = "200ms", max = "5s", on = is_transient)]"#,
         "BODY",

@@ -5,8 +5,11 @@ use std::pin::Pin;
 use std::task::{Context, Waker};
 use std::time::Instant;
 
+use retry_benches::options::{other, ours};
 use retry_benches::{Outcome, Service, contenders, for_each_contender, runtime};
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::prelude::*;
 
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
@@ -30,6 +33,13 @@ fn waiting<F: Future<Output = Outcome>>(count: usize, call: impl Fn() -> F) -> (
     )
 }
 
+/// The bytes of a waiting call, and its time among 100,000 and among 1,000,000, at best of three.
+fn crowds<F: Future<Output = Outcome>>(call: impl Fn() -> F) -> (usize, u128, u128) {
+    let best = |count| (0..3).map(|_| waiting(count, &call)).min().unwrap();
+    let [(_, few), (bytes, many)] = [100_000, 1_000_000].map(best);
+    (bytes, few, many)
+}
+
 fn main() {
     let runtime = runtime(false);
     let _entered = runtime.enter();
@@ -47,10 +57,28 @@ fn main() {
             let region = Region::new(ALLOCATOR);
             retry_benches::finish(contenders::$name(&healthy)).unwrap();
             let allocations = region.change().allocations;
-            let [(_, few), (bytes, many)] = [100_000, 1_000_000]
-                .map(|count| (0..3).map(|_| waiting(count, || contenders::$name(&DEAD))).min().unwrap());
+            let (bytes, few, many) = crowds(|| contenders::$name(&DEAD));
             println!("| {} | {small} | {big} | {allocations} | {} | {few} | {many} |", stringify!($name), bytes - bare[0]);
         )*};
     }
     for_each_contender!(report);
+
+    println!("\n| | waiting call | ns each of 100,000 | of 1,000,000 |");
+    macro_rules! report_waiting {
+        ($($function:path),*) => {$(
+            let (bytes, few, many) = crowds(|| $function(&DEAD));
+            println!("| {} | {} | {few} | {many} |", stringify!($function), bytes - bare[0]);
+        )*};
+    }
+    report_waiting!(
+        ours::deadline,
+        other::deadline,
+        ours::timeout,
+        other::timeout,
+        ours::cancel,
+        other::cancel
+    );
+    println!("With a subscriber at WARN:");
+    let _subscribed = tracing_subscriber::registry().with(LevelFilter::WARN).set_default();
+    report_waiting!(contenders::ours);
 }

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use crate::Reason;
 
+const TARGET: &str = "retry_runtime";
+
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
     Retrying(Duration),
@@ -24,27 +26,35 @@ fn function_path(mut name: &'static str) -> &'static str {
     name
 }
 
-/// Whether an event could reach anyone, and so is worth a reading of the clock.
-pub(crate) fn is_logging() -> bool {
+/// `elapsed` reads the clock, so it is called only for someone who listens. Its first call starts
+/// it. The field is left out if that came too late, as it does for a `log` logger at WARN.
+pub(crate) fn log(
+    name: &'static str,
+    attempt: u32,
+    event: Event,
+    mut elapsed: impl FnMut() -> Option<Duration>,
+) {
     #[cfg(feature = "tracing")]
-    return tracing::level_filters::LevelFilter::current() >= tracing::Level::WARN;
-    #[cfg(not(feature = "tracing"))]
-    false
-}
+    {
+        use tracing::level_filters::LevelFilter;
+        use tracing::{field, info, warn};
 
-pub(crate) fn log(name: &'static str, attempt: u32, elapsed: Duration, event: Event) {
-    let function = function_path(name);
-    #[cfg(feature = "tracing")]
-    match event {
-        Event::Retrying(wait) => {
-            tracing::info!(target: "retry_runtime", function, attempt, ?wait, ?elapsed, "retrying");
+        if attempt == 1 && LevelFilter::current() >= LevelFilter::WARN {
+            elapsed();
         }
-        Event::Recovered => {
-            tracing::info!(target: "retry_runtime", function, attempt, ?elapsed, "recovered");
-        }
-        Event::GivingUp(reason) => {
-            let reason = reason.label();
-            tracing::warn!(target: "retry_runtime", function, attempt, ?elapsed, reason, "giving up");
+        let function = function_path(name);
+        let mut elapsed = || elapsed().map(field::debug);
+        match event {
+            Event::Retrying(wait) => {
+                info!(target: TARGET, function, attempt, ?wait, elapsed = elapsed(), "retrying")
+            }
+            Event::Recovered => {
+                info!(target: TARGET, function, attempt, elapsed = elapsed(), "recovered")
+            }
+            Event::GivingUp(reason) => {
+                let reason = reason.label();
+                warn!(target: TARGET, function, attempt, elapsed = elapsed(), reason, "giving up");
+            }
         }
     }
 }
@@ -54,7 +64,7 @@ pub(crate) fn log(name: &'static str, attempt: u32, elapsed: Duration, event: Ev
 pub(crate) fn log_error(name: &'static str, attempt: u32, error: &dyn Display) {
     #[cfg(feature = "tracing")]
     tracing::debug!(
-        target: "retry_runtime",
+        target: TARGET,
         function = function_path(name),
         attempt,
         error = ?format!("{error:#}"),
