@@ -46,10 +46,10 @@ pub(crate) fn log(
         let mut elapsed = || elapsed().map(field::debug);
         match event {
             Event::Retrying(wait) => {
-                info!(target: TARGET, function, attempt, ?wait, elapsed = elapsed(), "retrying")
+                info!(target: TARGET, function, attempt, ?wait, elapsed = elapsed(), "retrying");
             }
             Event::Recovered => {
-                info!(target: TARGET, function, attempt, elapsed = elapsed(), "recovered")
+                info!(target: TARGET, function, attempt, elapsed = elapsed(), "recovered");
             }
             Event::GivingUp(reason) => {
                 let reason = reason.label();
