@@ -209,6 +209,15 @@ impl Batcher {
         Ok(vec![1, 2])
     }
 
+    #[retry]
+    fn take_on_the_way_out(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        loop {
+            if wire.send(self.buffer.clone())? > 0 {
+                break Ok(mem::take(&mut self.buffer));
+            }
+        }
+    }
+
     #[retry(keep(self.connection))]
     fn reconnect(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
         let connection = self.connection.take().unwrap_or(1);
@@ -227,6 +236,7 @@ fn data_may_be_taken_once_nothing_can_fail() {
         Batcher::take_after_the_send,
         Batcher::take_on_another_branch,
         Batcher::drain_what_was_sent,
+        Batcher::take_on_the_way_out,
         Batcher::reconnect,
     ] {
         let mut batcher =

@@ -38,6 +38,8 @@ pub struct Hazards {
     takes: Vec<Take>,
     /// The `takes` that have happened on the way to here.
     pub taken: Vec<usize>,
+    /// Those that a `break` has carried off, which do not go round their loop again.
+    pub leaving: Vec<usize>,
     /// How many steps that can fail have been passed.
     pub failures: usize,
 }

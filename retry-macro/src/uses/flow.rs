@@ -47,16 +47,20 @@ impl Walk<'_> {
     /// Walks code that may be left early, or not run at all.
     pub(super) fn optional(&mut self, walk: impl FnOnce(&mut Self)) {
         let before = self.hazards.taken.clone();
+        let leaving_outer = mem::take(&mut self.hazards.leaving);
         walk(self);
-        self.hazards.join(before);
+        let left = mem::replace(&mut self.hazards.leaving, leaving_outer);
+        self.hazards.join([before, left].concat());
     }
 
     pub(super) fn repeated(&mut self, walk: impl FnOnce(&mut Self)) {
         let failures = self.hazards.failures;
-        self.optional(|this| this.scoped(walk));
-        if self.hazards.failures > failures {
-            self.hazards.may_fail_next_time();
-        }
+        self.optional(|this| {
+            this.scoped(walk);
+            if this.hazards.failures > failures {
+                this.hazards.may_fail_next_time();
+            }
+        });
     }
 
     /// Walks a loop or block from which a `break` carries a value to `position`.

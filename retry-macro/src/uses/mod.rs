@@ -194,10 +194,8 @@ impl<'a> Walk<'a> {
                 return self.hazards.taken.clear();
             }
             Expr::Break(exit) => {
-                return exit
-                    .expr
-                    .iter_mut()
-                    .for_each(|value| self.value(value, self.break_position));
+                exit.expr.iter_mut().for_each(|value| self.value(value, self.break_position));
+                return self.hazards.leaving.append(&mut self.hazards.taken);
             }
             _ => self.operation(expr),
         }

@@ -97,7 +97,16 @@ fn beside_a_kept_field(state: &mut (Option<u8>, Vec<u8>)) -> Result<()> {
     send((state.0.take(), std::mem::take(&mut state.1)))
 }
 
+#[retry]
+fn carried_out_of_a_loop(buffer: &mut Vec<u8>) -> Result<()> {
+    let batch = loop {
+        break std::mem::take(buffer);
+    };
+    send(batch)
+}
+
 fn main() {
+    let _ = carried_out_of_a_loop;
     let _ = (swapped, appended, past_adapters, in_a_closure, in_an_earlier_round);
     let _ = (past_an_arm_that_returns, beside_a_kept_field);
     let _ = (drained, replaced, taken_option, through_an_alias, through_a_lock, ahead_of_a_timeout);
