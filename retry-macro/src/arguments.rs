@@ -146,25 +146,14 @@ pub fn add_locals(arguments: &mut Vec<Argument>, statements: &[Stmt]) {
         let mut added = Vec::new();
         let init = local.init.as_ref().map(|init| bare(&init.expr));
         let source = init.and_then(|init| rebound(init, arguments));
-        match (&local.pat, source.and_then(|source| source.ty.as_ref()), init) {
-            (Pat::Type(typed), ..) => add_typed(&mut added, &typed.pat, &typed.ty, &local.attrs),
-            (pat, Some(ty), _) => add_typed(&mut added, pat, ty, &local.attrs),
-            (pat, _, Some(Expr::Reference(init))) => {
-                add_pattern(
-                    &mut added,
-                    pat,
-                    Kind::of_reference(init.mutability.is_some()),
-                    &local.attrs,
-                );
-            }
-            (pat, ..) => {
-                add_pattern(
-                    &mut added,
-                    pat,
-                    source.map_or(Kind::Owned, |it| it.kind),
-                    &local.attrs,
-                );
-            }
+        let kind = match init {
+            Some(Expr::Reference(init)) => Kind::of_reference(init.mutability.is_some()),
+            _ => source.map_or(Kind::Owned, |source| source.kind),
+        };
+        match (&local.pat, source.and_then(|source| source.ty.as_ref())) {
+            (Pat::Type(typed), _) => add_typed(&mut added, &typed.pat, &typed.ty, &local.attrs),
+            (pat, Some(ty)) => add_typed(&mut added, pat, ty, &local.attrs),
+            (pat, None) => add_pattern(&mut added, pat, kind, &local.attrs),
         }
         for mut new in added {
             arguments.retain(|old| old.label() != new.label());

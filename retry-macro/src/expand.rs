@@ -205,8 +205,9 @@ impl Steps<'_> {
             let rules = self.rules();
             code!(let #name = __call.describe(#rules, __key);)
         });
-        // The user's braces around a lone expression, or what `#[cfg]` makes one, would now be linted as needless. Around an
-        // unfinished one they stay, so that the compiler sees its syntax error as the same one.
+        // The user's braces around a lone expression, or what `#[cfg]` makes one, would now be
+        // linted as needless. Around an unfinished one they stay, so that the compiler sees its
+        // syntax error as the same one.
         let tokens: Vec<_> = body.stream().into_iter().collect();
         let is_lone = is_punct(tokens.first(), '#')
             || !is_punct(tokens.last(), '.') && !tokens.iter().any(|it| is_punct(Some(it), ';'));

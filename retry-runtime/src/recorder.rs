@@ -167,24 +167,30 @@ impl Recorder {
 
 /// Notes whether the recorded future has been woken.
 #[derive(Default)]
-struct Activity(Mutex<(bool, Option<Waker>)>);
+struct Activity(Mutex<Wakeup>);
+
+#[derive(Default)]
+struct Wakeup {
+    happened: bool,
+    driver: Option<Waker>,
+}
 
 impl Activity {
-    fn lock(&self) -> MutexGuard<'_, (bool, Option<Waker>)> {
+    fn lock(&self) -> MutexGuard<'_, Wakeup> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn reset(&self) {
-        self.lock().0 = false;
+        self.lock().happened = false;
     }
 
     fn is_woken(&self) -> bool {
-        self.lock().0
+        self.lock().happened
     }
 
     async fn woken(&self, unless: &mut impl Signal) {
         poll_fn(|cx| {
-            self.lock().1 = Some(cx.waker().clone());
+            self.lock().driver = Some(cx.waker().clone());
             if self.is_woken() || unless.poll_fired(cx) { Poll::Ready(()) } else { Poll::Pending }
         })
         .await;
@@ -193,7 +199,8 @@ impl Activity {
 
 impl Wake for Activity {
     fn wake(self: Arc<Self>) {
-        let (_, driver) = mem::replace(&mut *self.lock(), (true, None));
+        let Wakeup { driver, .. } =
+            mem::replace(&mut *self.lock(), Wakeup { happened: true, driver: None });
         if let Some(driver) = driver {
             driver.wake();
         }
