@@ -26,37 +26,25 @@
 #![warn(missing_docs)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod attempt;
-mod breaker;
-mod budget;
 mod call;
-mod clock;
-mod closure;
-#[cfg(feature = "serde")]
-mod config;
 mod decision;
 mod error;
-mod glue;
-mod limits;
-mod nesting;
-mod platform;
+mod guard;
 mod policy;
-mod race;
-mod recorder;
-mod rules;
-mod schedule;
+mod private;
 mod telemetry;
 pub mod testing;
+mod time;
 pub mod transient;
 
-pub use attempt::Attempt;
-pub use breaker::Breaker;
-pub use budget::Budget;
+pub use call::attempt::Attempt;
 pub use decision::Decision;
 pub use error::{Interrupted, Reason, RetryError};
+pub use guard::breaker::Breaker;
+pub use guard::budget::Budget;
+pub use policy::schedule::Waits;
 pub use policy::{Jitter, Nested, Policy};
 pub use retry_runtime_macro::retry;
-pub use schedule::Waits;
 #[cfg(feature = "reqwest")]
 pub use transient::reqwest::{CheckStatus, StatusError};
 #[doc(no_inline)]
@@ -71,13 +59,13 @@ pub mod __private {
     pub use std::result::Result::{Err, Ok};
     pub use std::time::Duration;
 
-    pub use crate::attempt::idempotency_key;
     pub use crate::call::Call;
-    pub use crate::clock::{Clock, wait, wait_blocking};
-    pub use crate::glue::*;
-    pub use crate::limits::Limits;
+    pub use crate::call::attempt::idempotency_key;
+    pub use crate::call::options::{Outcome, Rules};
+    pub use crate::call::race::{Cancel, Raced, race};
+    pub use crate::call::timing::Limits;
     pub use crate::policy::unlimited;
-    pub use crate::race::{Cancel, Raced, race};
-    pub use crate::rules::{Outcome, Rules};
+    pub use crate::private::*;
+    pub use crate::time::{Clock, wait, wait_blocking};
     pub use crate::{Attempt, Decision, Jitter, Nested, Policy};
 }

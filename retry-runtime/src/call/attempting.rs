@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use pin_project_lite::pin_project;
 
 use super::Call;
-use crate::nesting;
+use crate::call::scope;
 
 impl Call {
     /// Runs one attempt of an async function.
@@ -39,20 +39,20 @@ struct Inside<'a> {
 impl<'a> Inside<'a> {
     #[inline]
     fn enter(call: &'a mut Call) -> Self {
-        let outer_depth = nesting::enter(call.trouble.as_mut().map(|trouble| &mut trouble.notes));
+        let outer_depth = scope::enter(call.trouble.as_mut().map(|trouble| &mut trouble.notes));
         Self { call, outer_depth }
     }
 
     #[cold]
     fn keep_notes(call: &mut Call) {
-        call.trouble.get_or_insert_default().notes = nesting::pick_up();
+        call.trouble.get_or_insert_default().notes = scope::pick_up();
     }
 }
 
 impl Drop for Inside<'_> {
     #[inline]
     fn drop(&mut self) {
-        if nesting::leave(self.outer_depth) {
+        if scope::leave(self.outer_depth) {
             Self::keep_notes(self.call);
         }
     }

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::Call;
-use crate::platform::Instant;
-use crate::rules::{Outcome, Rules};
+use crate::call::options::{Outcome, Rules};
 use crate::telemetry::{self, Event};
-use crate::{Breaker, Decision, Jitter, Nested, Reason, clock, nesting};
+use crate::time::platform::Instant;
+use crate::{Breaker, Decision, Jitter, Nested, Reason, call::scope, time};
 
 impl Call {
     #[cold]
@@ -47,7 +47,7 @@ impl Call {
             Decision::Stop => return Err(Reason::Permanent),
             Decision::Retry => Duration::ZERO,
             Decision::RetryAfter(hint) => {
-                nesting::report_hint(rules.site, hint);
+                scope::report_hint(rules.site, hint);
                 hint
             }
         };
@@ -91,7 +91,7 @@ impl Call {
         if !is_timed && !rules.breaker.is_some_and(Breaker::is_open) {
             return Ok(());
         }
-        let end = clock::after(self.clock.now(), wait);
+        let end = time::after(self.clock.now(), wait);
         let reaches = |limit: Option<Instant>| limit.is_some_and(|limit| end >= limit);
         match &rules.limits {
             Some(limits) if reaches(limits.deadline) => Err(Reason::DeadlineExceeded),
@@ -113,7 +113,7 @@ impl Call {
         let used_up =
             matches!(reason, Reason::Exhausted | Reason::MaxElapsed | Reason::DeadlineExceeded);
         if used_up && self.attempts > 1 {
-            nesting::report_spent(rules.site);
+            scope::report_spent(rules.site);
         }
         telemetry::count_call(rules.site.name, reason.label());
         if reason != Reason::Permanent || self.attempts > 1 {
@@ -128,7 +128,7 @@ pub(super) fn check_count(rules: &mut Rules<'_>, made: u32) -> Result<(), Reason
     let has_delay = rules.delays.as_mut().map(|delays| delays.has_next());
     if has_delay == Some(false) || !rules.policy.allows_more_than(made, has_delay.is_some()) {
         Err(Reason::Exhausted)
-    } else if rules.policy.nested == Nested::Shared && nesting::is_spent(rules.site) {
+    } else if rules.policy.nested == Nested::Shared && scope::is_spent(rules.site) {
         Err(Reason::Nested)
     } else {
         Ok(())

@@ -1,22 +1,28 @@
 //! The decisions of one call. The attribute and the closure forms are loops over these steps:
 //! [`admit`](Call::admit), [`attempt`](Call::attempt), [`next_wait`](Call::next_wait), and
-//! then [`wait`](crate::clock::wait).
+//! then [`wait`](crate::time::wait).
 
+pub(crate) mod attempt;
 mod attempting;
+mod closure;
 mod failure;
+pub(crate) mod options;
+pub(crate) mod race;
+pub(crate) mod scope;
+pub(crate) mod timing;
 
 use std::time::Duration;
 
 use uuid::Uuid;
 
 use self::failure::check_count;
-use crate::breaker::Pass;
-use crate::clock::{self, Clock};
-use crate::limits::Limits;
-use crate::nesting::{self, Notes};
-use crate::platform::Instant;
-use crate::rules::{Outcome, Rules};
+use crate::call::options::{Outcome, Rules};
+use crate::call::scope::Notes;
+use crate::call::timing::Limits;
+use crate::guard::breaker::Pass;
 use crate::telemetry::{self, Event};
+use crate::time::platform::Instant;
+use crate::time::{self, Clock};
 use crate::{Attempt, Decision, Interrupted, Reason, RetryError};
 
 /// The state of one call of a retried function.
@@ -97,7 +103,7 @@ impl Call {
         }
         let just_read = limits.started.filter(|_| self.attempts == 0);
         let now = just_read.unwrap_or_else(|| self.clock.now());
-        limits.attempt_end = limits.timeout.map(|timeout| clock::after(now, timeout));
+        limits.attempt_end = limits.timeout.map(|timeout| time::after(now, timeout));
         limits.deadline.is_none_or(|deadline| now < deadline)
     }
 
@@ -134,7 +140,7 @@ impl Call {
             breaker.record(self.pass, false, self.clock);
         }
         telemetry::count_call(rules.site.name, if self.attempts == 1 { "ok" } else { "recovered" });
-        if self.attempts > 1 || nesting::has_notes() {
+        if self.attempts > 1 || scope::has_notes() {
             self.succeeded_after_trouble(&rules.into_memory());
         }
         None
@@ -142,7 +148,7 @@ impl Call {
 
     #[cold]
     fn succeeded_after_trouble(&mut self, rules: &Rules<'_>) {
-        nesting::report_success(rules.site);
+        scope::report_success(rules.site);
         if self.attempts > 1 {
             self.log(rules, Event::Recovered);
         }

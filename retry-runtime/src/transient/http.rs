@@ -5,7 +5,7 @@ use std::time::Duration;
 use ::http::header::{DATE, RETRY_AFTER};
 use ::http::{HeaderMap, StatusCode};
 
-use crate::{Decision, platform};
+use crate::{Decision, time::platform};
 
 /// Retries 408, 429, 500, 502, 503 and 504, no sooner than the headers ask.
 ///

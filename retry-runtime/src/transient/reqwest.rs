@@ -8,7 +8,7 @@ use ::http::StatusCode;
 
 use super::chain::{self, AsError, Link};
 use super::{http, io};
-use crate::{Decision, platform};
+use crate::{Decision, time::platform};
 
 /// Retries timeouts, failed lookups, refused and dropped connections, bodies cut short, and the
 /// statuses of [`transient::http`](super::http()). Bad JSON, URLs and certificates are permanent.

@@ -58,8 +58,8 @@ pub(crate) async fn real_sleep_until(end: Instant) {
 #[cfg(all(feature = "tokio", not(all(target_arch = "wasm32", target_os = "unknown"))))]
 mod executor {
     use super::Instant;
-    use crate::clock::Timer;
-    use crate::limits::Deadline;
+    use crate::call::timing::Deadline;
+    use crate::time::Timer;
 
     pub(crate) use tokio::task::{unconstrained, yield_now};
 
@@ -94,7 +94,7 @@ mod executor {
     use std::task::Poll;
 
     use super::Instant;
-    use crate::clock::Timer;
+    use crate::time::Timer;
 
     pub(crate) use std::convert::identity as unconstrained;
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rand::rngs::{SmallRng, SysRng};
 use rand::{RngExt, SeedableRng};
 
-use crate::{Jitter, Policy, recorder};
+use crate::{Jitter, Policy, testing::recorder};
 
 impl Policy {
     /// The waits between this policy's attempts, jittered afresh, for a loop of your own.

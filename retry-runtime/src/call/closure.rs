@@ -4,9 +4,9 @@ use std::any::type_name;
 use std::panic::Location;
 
 use crate::call::Call;
-use crate::clock::{self, Clock};
-use crate::limits::Limits;
-use crate::rules::{Outcome, Rules};
+use crate::call::options::{Outcome, Rules};
+use crate::call::timing::Limits;
+use crate::time::{self, Clock};
 use crate::{Decision, Policy};
 
 impl Policy {
@@ -60,7 +60,7 @@ impl Policy {
                     };
                     wait
                 };
-                clock::wait(wait).await;
+                time::wait(wait).await;
             }
         }
     }
@@ -98,7 +98,7 @@ impl Policy {
             let rules = self.rules::<A>(location, &mut limits);
             let Some(wait) = call.next_wait(judge(&result, &mut on), rules) else { break result };
             drop(result);
-            clock::wait_blocking(wait, &mut ());
+            time::wait_blocking(wait, &mut ());
         }
     }
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use uuid::Uuid;
 
-use crate::clock::Clock;
-use crate::platform::Instant;
+use crate::time::Clock;
+use crate::time::platform::Instant;
 
 /// The running attempt, which `bind = name` gives to the body.
 #[derive(Clone, Copy, Debug)]

@@ -1,12 +1,14 @@
 //! Reading the time and waiting, on whichever clock the call runs on.
 
+pub(crate) mod platform;
+
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use crate::platform::{self, Instant};
-use crate::race::Signal;
-use crate::recorder::{self, Alarm};
+use crate::call::race::Signal;
+use crate::testing::recorder::{self, Alarm};
+use crate::time::platform::Instant;
 
 /// Boxed, so that a call which never waits does not carry a timer's bytes.
 #[must_use]

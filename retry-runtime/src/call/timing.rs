@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::Policy;
-use crate::clock::{self, Clock};
-use crate::platform::Instant;
+use crate::time::platform::Instant;
+use crate::time::{self, Clock};
 
 /// What `deadline = ...` accepts.
 #[diagnostic::on_unimplemented(
@@ -18,7 +18,7 @@ pub trait Deadline {
 
 impl Deadline for Duration {
     fn instant(self, started: Instant) -> Option<Instant> {
-        Some(clock::after(started, self))
+        Some(time::after(started, self))
     }
 }
 
@@ -79,6 +79,6 @@ impl Limits {
 
     /// When `max_elapsed` runs out.
     pub(crate) fn retries_end(&self, policy: &Policy) -> Option<Instant> {
-        Some(clock::after(self.started?, policy.max_elapsed?))
+        Some(time::after(self.started?, policy.max_elapsed?))
     }
 }

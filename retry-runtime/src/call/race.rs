@@ -5,9 +5,9 @@ use std::task::{Context, Poll, Waker};
 
 use pin_project_lite::pin_project;
 
-use crate::clock::{self, Timer};
-use crate::limits::Limits;
-use crate::platform::{self, Instant};
+use crate::call::timing::Limits;
+use crate::time::platform::{self, Instant};
+use crate::time::{self, Timer};
 
 /// A cancellation, which stays fired once it has fired.
 pub trait Signal {
@@ -97,7 +97,7 @@ pub fn race<'a, F, S>(work: F, limits: Option<&Limits>, cancel: &'a mut S) -> Ra
 
 impl Cutoff {
     fn poll_passed(&mut self, cx: &mut Context<'_>) -> bool {
-        self.at.is_some_and(|at| is_ready(self.timer.get_or_insert_with(|| clock::cutoff(at)), cx))
+        self.at.is_some_and(|at| is_ready(self.timer.get_or_insert_with(|| time::cutoff(at)), cx))
     }
 }
 

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::clock::{self, Clock};
-use crate::platform::Instant;
-use crate::{nesting, schedule};
+use crate::time::platform::Instant;
+use crate::time::{self, Clock};
+use crate::{call::scope, policy::schedule};
 
 /// Stops all attempts on a dependency that keeps failing, and probes it until it is back.
 ///
@@ -105,7 +105,7 @@ impl Breaker {
         match &mut *self.lock() {
             None => Some(Pass::Ordinary),
             Some(next_probe) if now < *next_probe => {
-                nesting::holds_lease(*next_probe).then_some(Pass::Probe)
+                scope::holds_lease(*next_probe).then_some(Pass::Probe)
             }
             Some(next_probe) => {
                 *next_probe = self.cooled_down(now);
@@ -155,7 +155,7 @@ impl Breaker {
         let spread = self.cooldown / 10;
         let (low, high) =
             (self.cooldown.saturating_sub(spread), self.cooldown.saturating_add(spread));
-        clock::after(now, schedule::draw(low, high))
+        time::after(now, schedule::draw(low, high))
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Instant>> {

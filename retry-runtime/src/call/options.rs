@@ -6,9 +6,9 @@ use std::iter::Peekable;
 use std::panic::Location;
 use std::time::Duration;
 
-use crate::limits::Limits;
-use crate::nesting::Site;
-use crate::race::Signal;
+use crate::call::race::Signal;
+use crate::call::scope::Site;
+use crate::call::timing::Limits;
 use crate::{Breaker, Budget, Decision, Policy};
 
 /// How one attempt went.

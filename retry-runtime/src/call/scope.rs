@@ -9,8 +9,8 @@ use std::mem::ManuallyDrop;
 use std::panic::Location;
 use std::time::Duration;
 
-use crate::clock::{self, Clock};
-use crate::platform::{self, Instant, TaskId};
+use crate::time::platform::{self, Instant, TaskId};
+use crate::time::{self, Clock};
 
 /// Which function a call belongs to.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -181,7 +181,7 @@ pub(crate) fn report_success(site: Site) {
 
 /// Every hint is reported, since an enclosing `timeout` may drop the call that is waiting it out.
 pub(crate) fn report_hint(site: Site, hint: Duration) {
-    let end = Some(clock::after(Clock::Async.now(), hint));
+    let end = Some(time::after(Clock::Async.now(), hint));
     tell_enclosing(site, |note| note.not_before = note.not_before.max(end));
 }
 

@@ -1,5 +1,9 @@
 //! The settings of a retry loop, as plain data.
 
+#[cfg(feature = "serde")]
+mod config;
+pub(crate) mod schedule;
+
 use std::time::Duration;
 
 /// How a wait is drawn below its cap `c`, so that clients do not return together.

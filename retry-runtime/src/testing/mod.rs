@@ -16,11 +16,13 @@
 //! A recording covers every retried call that its future or closure makes, nested ones too. It
 //! does not reach spawned tasks, other threads or other tests.
 
+pub(crate) mod recorder;
+
 use std::time::Duration;
 
-use crate::clock::{self, Clock};
-use crate::platform::{self, Instant};
-use crate::recorder::{self, Alarm, Recorder};
+use crate::testing::recorder::{Alarm, Recorder};
+use crate::time::platform::{self, Instant};
+use crate::time::{self, Clock};
 
 const DEFAULT_SEED: u64 = 0;
 
@@ -71,7 +73,7 @@ pub fn now() -> Instant {
 ///
 /// Under [`record_blocking`] it does not move the clock, and serves only as a `cancel`.
 pub async fn sleep(duration: Duration) {
-    let end = clock::after(now(), duration);
+    let end = time::after(now(), duration);
     match recorder::current() {
         Some(recorder) => recorder.passive_timer(end, Alarm::Sleep).await,
         None => platform::timer(end).await,

@@ -12,9 +12,9 @@ use std::time::Duration;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use crate::clock::{self, Clock, Timer};
-use crate::platform::{self, Instant};
-use crate::race::{Cancel, Signal};
+use crate::call::race::{Cancel, Signal};
+use crate::time::platform::{self, Instant};
+use crate::time::{self, Clock, Timer};
 
 /// The real time after which the clock moves on although work may be going on. Nothing else tells
 /// a hung attempt from one that is talking to a test server.
@@ -142,7 +142,7 @@ impl Recorder {
     pub(crate) fn record(&self, wait: Duration) -> Instant {
         let mut state = self.lock();
         state.waits.push(wait);
-        clock::after(state.now, wait)
+        time::after(state.now, wait)
     }
 
     /// Moves the clock to `end`, or to the timer that fires `cancel`.
