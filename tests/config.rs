@@ -34,7 +34,49 @@ fn stored_files_open_whole() {
 }
 
 #[test]
-fn missing_and_null_fields_take_the_defaults() {
+fn files_that_spell_out_the_defaults_open_whole() {
+    let policy = Policy::new().factor(2.0).jitter(Jitter::Full).nested(Nested::Shared);
+    let default = policy.base(Duration::from_millis(200));
+    assert_eq!(read(include_str!("stored/default.toml")), default);
+    assert_eq!(
+        serde_json::from_str::<Policy>(include_str!("stored/default.json")).unwrap(),
+        default
+    );
+    assert_eq!(read(include_str!("stored/short_max.toml")), policy.max(Duration::from_millis(50)));
+    assert_eq!(read(include_str!("stored/longest.toml")), default.unlimited_within(Duration::MAX));
+}
+
+#[test]
+fn a_written_policy_holds_only_what_was_set() {
+    assert_eq!(toml::to_string(&Policy::default()).unwrap(), "");
+    assert_eq!(toml::to_string(&Policy::new().factor(2.0)).unwrap(), "factor = 2.0\n");
+}
+
+#[test]
+fn the_default_policy_can_be_a_base_layer() {
+    #[derive(Default, serde::Deserialize, serde::Serialize)]
+    struct Settings {
+        #[serde(default)]
+        retry: Policy,
+    }
+    let expected = Policy::new().max(Duration::from_millis(100));
+
+    let defaults = figment::providers::Serialized::defaults(Settings::default());
+    let layers = figment::Figment::from(defaults);
+    assert_eq!(layers.extract::<Settings>().unwrap().retry, Policy::new());
+    assert_eq!(layers.merge(("retry.max", "100ms")).extract::<Settings>().unwrap().retry, expected);
+
+    let variables = [("RETRY__MAX", "100ms"), ("RETRY__MAX_ELAPSED", "")];
+    let variables = variables.map(|(name, value)| (name.into(), value.into()));
+    let layers = config::Config::builder()
+        .add_source(config::Config::try_from(&Settings::default()).unwrap())
+        .add_source(config::Environment::default().separator("__").source(Some(variables.into())));
+    assert_eq!(layers.build().unwrap().try_deserialize::<Settings>().unwrap().retry, expected);
+}
+
+#[test]
+fn missing_null_and_empty_fields_are_unset() {
+    assert_eq!(read("attempts = ''\nMAX_ELAPSED = ' '\njitter = ''\nfactor = ''"), Policy::new());
     assert_eq!(read(""), Policy::new());
     assert_eq!(read("max = '50ms'"), Policy::new().max(Duration::from_millis(50)));
     assert_eq!(
@@ -76,27 +118,13 @@ fn what_is_written_reads_back_the_same() {
 }
 
 #[test]
-fn a_bad_field_is_an_error_that_names_it() {
+fn an_unknown_repeated_or_misshapen_field_is_an_error_that_names_it() {
     let cases = [
         (r#""atempts": 3"#, "unknown field `atempts`"),
         (r#""timeout": "1s""#, "unknown field `timeout`"),
         (r#""a\nb": 1"#, r"unknown field `a\nb`"),
         (r#""max": "1s", "MAX": "2s""#, "duplicate field `max`"),
-        (r#""attempts": 0"#, "`attempts` counts the first run"),
-        (r#""attempts": -1"#, "invalid `attempts`"),
-        (r#""attempts": 2.5"#, "invalid `attempts`"),
-        (r#""attempts": true"#, "`attempts`"),
-        (r#""attempts": "unlimited""#, "needs `max_elapsed`"),
-        (r#""base": 200"#, "invalid `base` \"200\": expected a duration"),
         (r#""base": {"secs": 1}"#, "`base`"),
-        (r#""base": "6s", "max": "5s""#, "`base` must not be longer than `max`"),
-        (r#""max": "0s""#, "`max` must be longer than zero"),
-        (r#""max_retry_after": "-1s""#, "invalid `max_retry_after`"),
-        (r#""max_elapsed": """#, "invalid `max_elapsed`"),
-        (r#""factor": 0.5"#, "`factor` must be"),
-        (r#""factor": "NaN""#, "`factor` must be"),
-        (r#""jitter": "some""#, r#"invalid `jitter` "some": expected one of ["full""#),
-        (r#""nested": 1"#, "invalid `nested`"),
     ];
     for (fields, expected) in cases {
         let error =

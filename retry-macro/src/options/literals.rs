@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use humantime::DurationError;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -106,9 +107,12 @@ pub fn duration(Written { key, value }: &Written) -> syn::Result<Value<Duration>
         Some(Literal::Other) => String::new(),
     };
     let number = text.parse::<f64>().ok().filter(|number| number.is_finite());
-    match humantime::parse_duration(&text) {
+    match sum_of_terms(&text) {
         _ if number.is_some_and(|number| number > 0.0) => {
             fail(value, format!("`{key}` needs a unit: write \"{text}ms\" or \"{text}s\""))
+        }
+        Err(DurationError::NumberOverflow) => {
+            fail(value, format!("`{key}` is too long, or finer than a nanosecond"))
         }
         Ok(Duration::ZERO) => {
             fail(value, format!("`{key}` must be longer than zero, such as \"1ms\""))
@@ -118,6 +122,20 @@ pub fn duration(Written { key, value }: &Written) -> syn::Result<Value<Duration>
             value,
             format!("`{key}` must be a duration such as \"200ms\", \"1.5s\" or \"1m 30s\""),
         ),
+    }
+}
+
+/// Adds up the terms of `"1m 30s"` one by one, since `humantime` panics on some sums that overflow.
+fn sum_of_terms(mut text: &str) -> Result<Duration, DurationError> {
+    let mut sum = Duration::ZERO;
+    loop {
+        let from_unit = text.trim_start_matches(|c: char| !c.is_alphabetic());
+        let rest = from_unit.trim_start_matches(|c: char| !c.is_ascii_digit());
+        let term = humantime::parse_duration(&text[..text.len() - rest.len()])?;
+        (sum, text) = (sum.checked_add(term).ok_or(DurationError::NumberOverflow)?, rest);
+        if text.is_empty() {
+            return Ok(sum);
+        }
     }
 }
 

@@ -132,7 +132,7 @@ impl Policy {
             }
             Some(_) => errors.add(
                 written.value,
-                "\"unlimited\" attempts could run for ever; add `max_elapsed`, `deadline` or `cancel`",
+                "\"unlimited\" `attempts` could run for ever; add `max_elapsed`, `deadline` or `cancel`",
             ),
             None => {}
         }

@@ -70,7 +70,7 @@ impl Call {
         if wait < floor {
             wait = policy.wait_for_hint(floor);
         }
-        if policy.jitter == Jitter::Decorrelated {
+        if policy.jitter == Some(Jitter::Decorrelated) {
             self.trouble.get_or_insert_default().previous_wait = wait;
         }
 
@@ -128,7 +128,7 @@ pub(super) fn check_count(rules: &mut Rules<'_>, made: u32) -> Result<(), Reason
     let has_delay = rules.delays.as_mut().map(|delays| delays.has_next());
     if has_delay == Some(false) || !rules.policy.allows_more_than(made, has_delay.is_some()) {
         Err(Reason::Exhausted)
-    } else if rules.policy.nested == Nested::Shared && scope::is_spent(rules.site) {
+    } else if rules.policy.nested != Some(Nested::Independent) && scope::is_spent(rules.site) {
         Err(Reason::Nested)
     } else {
         Ok(())

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
+use humantime::DurationError;
 use serde::de::{self, DeserializeSeed, MapAccess, Visitor};
 use serde::ser::{self, SerializeMap};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::policy::Attempts;
-use crate::{Jitter, Nested, Policy};
+use super::{Attempts, Jitter, Nested, Policy};
 
 const FIELDS: &[&str] =
     &["attempts", "base", "factor", "max", "jitter", "max_retry_after", "max_elapsed", "nested"];
@@ -24,7 +24,7 @@ const JITTERS: &[(&str, Jitter)] = &[
 const NESTINGS: &[(&str, Nested)] =
     &[("shared", Nested::Shared), ("independent", Nested::Independent)];
 
-/// Missing and null fields take their defaults. An unknown or bad field is an error that names it.
+/// A missing, null or empty field is unset. An unknown or bad field is an error that names it.
 impl<'de> Deserialize<'de> for Policy {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(PolicyVisitor)
@@ -43,7 +43,6 @@ impl<'de> Visitor<'de> for PolicyVisitor {
     fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Policy, M::Error> {
         let mut policy = Policy::new();
         let mut seen = Vec::new();
-        let mut base_written = false;
         while let Some(key) = map.next_key::<String>()? {
             let name = key.trim().to_lowercase().replace('-', "_");
             let Some(&field) = FIELDS.iter().find(|field| **field == name) else {
@@ -53,85 +52,94 @@ impl<'de> Visitor<'de> for PolicyVisitor {
                 return Err(de::Error::duplicate_field(field));
             }
             seen.push(field);
-            let written = map.next_value_seed(Field { name: field, policy: &mut policy })?;
-            base_written |= written && field == "base";
+            map.next_value_seed(Field { name: field, policy: &mut policy })?;
         }
-        check(&policy, base_written).map_err(de::Error::custom)?;
+        check(&policy).map_err(de::Error::custom)?;
         Ok(policy)
     }
 }
 
-/// Reads one value into the policy, and says whether it was there. Numbers and strings are read
-/// alike, as text, because environment variables have only strings.
+/// Reads one value into the policy. Numbers and strings are read alike, as text, because
+/// environment variables have only strings.
 struct Field<'a> {
     name: &'static str,
     policy: &'a mut Policy,
 }
 
 impl<'de> DeserializeSeed<'de> for Field<'_> {
-    type Value = bool;
+    type Value = ();
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<bool, D::Error> {
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
         deserializer.deserialize_any(self)
     }
 }
 
 impl Visitor<'_> for Field<'_> {
-    type Value = bool;
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "a string or a number for `{}`", self.name)
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<bool, E> {
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
         let name = self.name;
         set(self.policy, name, &text.trim().to_lowercase())
-            .map(|()| true)
             .map_err(|problem| E::custom(format_args!("invalid `{name}` {text:?}: {problem}")))
     }
 
-    fn visit_u64<E: de::Error>(self, number: u64) -> Result<bool, E> {
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<(), E> {
         self.visit_str(&number.to_string())
     }
 
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<bool, E> {
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<(), E> {
         self.visit_str(&number.to_string())
     }
 
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<bool, E> {
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<(), E> {
         self.visit_str(&number.to_string())
     }
 
-    fn visit_unit<E: de::Error>(self) -> Result<bool, E> {
-        Ok(false)
+    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
+        Ok(())
     }
 
-    fn visit_none<E: de::Error>(self) -> Result<bool, E> {
-        Ok(false)
+    fn visit_none<E: de::Error>(self) -> Result<(), E> {
+        Ok(())
     }
 }
 
 fn set(policy: &mut Policy, field: &str, text: &str) -> Result<(), String> {
     let duration = || {
-        humantime::parse_duration(text).map_err(|error| {
+        parse_duration(text).map_err(|error| {
             format!("expected a duration such as \"200ms\" or \"1m 30s\" ({error})")
         })
     };
-    match field {
-        "attempts" if text == "unlimited" => policy.attempts = Some(Attempts::Unlimited),
-        "attempts" => {
-            let expected = "expected a whole number from 1 to 4294967295, or \"unlimited\"";
-            policy.attempts = Some(Attempts::AtMost(text.parse().or(Err(expected))?));
-        }
-        "base" => policy.base = duration()?,
-        "factor" => policy.factor = text.parse().or(Err("expected a number such as 2 or 1.5"))?,
-        "max" => policy.max = Some(duration()?),
-        "jitter" => policy.jitter = choose(JITTERS, text)?,
-        "max_retry_after" => policy.max_retry_after = Some(duration()?),
-        "max_elapsed" => policy.max_elapsed = Some(duration()?),
-        _ => policy.nested = choose(NESTINGS, text)?,
-    }
+    let expected_count = "expected a whole number from 1 to 4294967295, or \"unlimited\"";
+    *policy = match field {
+        _ if text.is_empty() => *policy,
+        "attempts" if text == "unlimited" => super::unlimited(*policy),
+        "attempts" => policy.attempts(text.parse().or(Err(expected_count))?),
+        "base" => policy.base(duration()?),
+        "factor" => policy.factor(text.parse().or(Err("expected a number such as 2 or 1.5"))?),
+        "max" => policy.max(duration()?),
+        "jitter" => policy.jitter(choose(JITTERS, text)?),
+        "max_retry_after" => policy.max_retry_after(duration()?),
+        "max_elapsed" => policy.max_elapsed(duration()?),
+        _ => policy.nested(choose(NESTINGS, text)?),
+    };
     Ok(())
+}
+
+/// Adds up the terms of `"1m 30s"` one by one, since `humantime` panics on some sums that overflow.
+fn parse_duration(mut text: &str) -> Result<Duration, DurationError> {
+    let mut sum = Duration::ZERO;
+    while !text.is_empty() {
+        let from_unit = text.trim_start_matches(|c: char| !c.is_alphabetic());
+        let rest = from_unit.trim_start_matches(|c: char| !c.is_ascii_digit());
+        let term = humantime::parse_duration(&text[..text.len() - rest.len()])?;
+        (sum, text) = (sum.checked_add(term).ok_or(DurationError::NumberOverflow)?, rest);
+    }
+    Ok(sum)
 }
 
 fn choose<T: Copy>(choices: &[(&str, T)], text: &str) -> Result<T, String> {
@@ -146,12 +154,9 @@ fn name_of<T: PartialEq>(choices: &[(&'static str, T)], value: &T) -> &'static s
     choices.iter().find(|(_, choice)| choice == value).map_or("", |(name, _)| name)
 }
 
-fn durations(
-    policy: &Policy,
-    base_written: bool,
-) -> impl Iterator<Item = (&'static str, Duration)> {
+fn durations(policy: &Policy) -> impl Iterator<Item = (&'static str, Duration)> {
     [
-        ("base", base_written.then_some(policy.base)),
+        ("base", policy.base),
         ("max", policy.max),
         ("max_retry_after", policy.max_retry_after),
         ("max_elapsed", policy.max_elapsed),
@@ -161,8 +166,8 @@ fn durations(
 }
 
 /// The rules that the attribute applies to literals.
-fn check(policy: &Policy, base_written: bool) -> Result<(), String> {
-    if let Some((field, _)) = durations(policy, base_written).find(|(_, it)| it.is_zero()) {
+fn check(policy: &Policy) -> Result<(), String> {
+    if let Some((field, _)) = durations(policy).find(|(_, it)| it.is_zero()) {
         return Err(format!("`{field}` must be longer than zero"));
     }
     Err(match policy.attempts {
@@ -172,10 +177,10 @@ fn check(policy: &Policy, base_written: bool) -> Result<(), String> {
         Some(Attempts::Unlimited) if policy.max_elapsed.is_none() => {
             "`attempts` is \"unlimited\", which needs `max_elapsed` to end the call"
         }
-        _ if !(policy.factor.is_finite() && policy.factor >= 1.0) => {
+        _ if policy.factor.is_some_and(|factor| !(factor.is_finite() && factor >= 1.0)) => {
             "`factor` must be a finite number of at least 1"
         }
-        _ if base_written && policy.base > policy.longest_wait() => {
+        _ if policy.base.is_some_and(|base| base > policy.longest_wait()) => {
             "`base` must not be longer than `max`"
         }
         _ => return Ok(()),
@@ -183,13 +188,10 @@ fn check(policy: &Policy, base_written: bool) -> Result<(), String> {
     .into())
 }
 
-/// Leaves out the settings whose defaults depend on others, unless they were set. A policy that
-/// could not be read back is an error that names the field.
+/// Writes only what was set. A policy that could not be read back is an error that names the field.
 impl Serialize for Policy {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // Only a default `base` may be above `max`, and only by not being written.
-        let base_written = self.base != Self::new().base || self.base <= self.longest_wait();
-        check(self, base_written).map_err(ser::Error::custom)?;
+        check(self).map_err(ser::Error::custom)?;
 
         let mut map = serializer.serialize_map(None)?;
         match self.attempts {
@@ -197,12 +199,18 @@ impl Serialize for Policy {
             Some(Attempts::Unlimited) => map.serialize_entry("attempts", "unlimited")?,
             None => {}
         }
-        for (field, duration) in durations(self, base_written) {
+        for (field, duration) in durations(self) {
             map.serialize_entry(field, &humantime::format_duration(duration).to_string())?;
         }
-        map.serialize_entry("factor", &self.factor)?;
-        map.serialize_entry("jitter", name_of(JITTERS, &self.jitter))?;
-        map.serialize_entry("nested", name_of(NESTINGS, &self.nested))?;
+        if let Some(factor) = &self.factor {
+            map.serialize_entry("factor", factor)?;
+        }
+        if let Some(jitter) = &self.jitter {
+            map.serialize_entry("jitter", name_of(JITTERS, jitter))?;
+        }
+        if let Some(nested) = &self.nested {
+            map.serialize_entry("nested", name_of(NESTINGS, nested))?;
+        }
         map.end()
     }
 }

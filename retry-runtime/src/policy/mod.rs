@@ -57,77 +57,69 @@ pub(crate) enum Attempts {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Policy {
-    // `None` is "not written": those defaults depend on other settings, which may yet change.
-    pub(crate) attempts: Option<Attempts>,
-    pub(crate) base: Duration,
-    pub(crate) factor: f64,
-    pub(crate) max: Option<Duration>,
-    pub(crate) jitter: Jitter,
-    pub(crate) max_retry_after: Option<Duration>,
+    // `None` is "not set", so that a written policy can be the base layer of a configuration.
+    attempts: Option<Attempts>,
+    base: Option<Duration>,
+    factor: Option<f64>,
+    max: Option<Duration>,
+    pub(crate) jitter: Option<Jitter>,
+    max_retry_after: Option<Duration>,
     pub(crate) max_elapsed: Option<Duration>,
-    pub(crate) nested: Nested,
+    pub(crate) nested: Option<Nested>,
 }
 
 impl Policy {
     /// The defaults: 3 attempts, and waits of up to 200 ms, then 400 ms, with full jitter.
-    #[inline]
     pub const fn new() -> Self {
         Self {
             attempts: None,
-            base: Duration::from_millis(200),
-            factor: 2.0,
+            base: None,
+            factor: None,
             max: None,
-            jitter: Jitter::Full,
+            jitter: None,
             max_retry_after: None,
             max_elapsed: None,
-            nested: Nested::Shared,
+            nested: None,
         }
     }
 
     /// Sets how often the body may run, the first time included. The default is 3.
-    #[inline]
     pub const fn attempts(mut self, attempts: u32) -> Self {
         self.attempts = Some(Attempts::AtMost(attempts));
         self
     }
 
     /// Allows any number of attempts, bounded by [`max_elapsed`](Self::max_elapsed) alone.
-    #[inline]
     pub const fn unlimited_within(self, max_elapsed: Duration) -> Self {
         unlimited(self).max_elapsed(max_elapsed)
     }
 
     /// Sets the cap on the first wait. The default is 200 ms.
-    #[inline]
     pub const fn base(mut self, base: Duration) -> Self {
-        self.base = base;
+        self.base = Some(base);
         self
     }
 
     /// Sets how much the cap grows with each failure. The default is 2.
-    #[inline]
     pub const fn factor(mut self, factor: f64) -> Self {
-        self.factor = factor;
+        self.factor = Some(factor);
         self
     }
 
     /// Sets the longest computed wait. The default is 25 times `base`.
-    #[inline]
     pub const fn max(mut self, max: Duration) -> Self {
         self.max = Some(max);
         self
     }
 
     /// Sets how waits are spread. The default is [`Jitter::Full`].
-    #[inline]
     pub const fn jitter(mut self, jitter: Jitter) -> Self {
-        self.jitter = jitter;
+        self.jitter = Some(jitter);
         self
     }
 
     /// Sets the longest server hint that is waited out; a longer one ends the call at once.
     /// The default is 60 s, or `max` if that is longer.
-    #[inline]
     pub const fn max_retry_after(mut self, max_retry_after: Duration) -> Self {
         self.max_retry_after = Some(max_retry_after);
         self
@@ -135,21 +127,18 @@ impl Policy {
 
     /// Begins no wait that would end this long after the call began, or later.
     /// A running attempt is left alone.
-    #[inline]
     pub const fn max_elapsed(mut self, max_elapsed: Duration) -> Self {
         self.max_elapsed = Some(max_elapsed);
         self
     }
 
     /// Sets what happens inside another retried function. The default is [`Nested::Shared`].
-    #[inline]
     pub const fn nested(mut self, nested: Nested) -> Self {
-        self.nested = nested;
+        self.nested = Some(nested);
         self
     }
 
     /// Whether another attempt may follow `made` of them. `delays` replace the default count.
-    #[inline]
     pub(crate) fn allows_more_than(&self, made: u32, has_delays: bool) -> bool {
         match self.attempts {
             Some(Attempts::AtMost(attempts)) => made < attempts,
@@ -158,8 +147,12 @@ impl Policy {
         }
     }
 
+    fn first_cap(&self) -> Duration {
+        self.base.unwrap_or(Duration::from_millis(200))
+    }
+
     pub(crate) fn longest_wait(&self) -> Duration {
-        self.max.unwrap_or_else(|| self.base.saturating_mul(25))
+        self.max.unwrap_or_else(|| self.first_cap().saturating_mul(25))
     }
 
     pub(crate) fn longest_hint(&self) -> Duration {
@@ -174,7 +167,6 @@ impl Default for Policy {
 }
 
 /// `attempts = "unlimited"`. The attribute has checked that something else ends the call.
-#[inline]
 pub const fn unlimited(mut policy: Policy) -> Policy {
     policy.attempts = Some(Attempts::Unlimited);
     policy

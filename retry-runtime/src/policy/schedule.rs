@@ -28,9 +28,9 @@ impl Policy {
     /// The wait after failure number `failure`, counted from 1.
     pub(crate) fn wait_after(&self, failure: u32, previous: Duration) -> Duration {
         let max = self.longest_wait();
-        let base = self.base.min(max);
-        let cap = grow(base, self.factor, failure - 1, max);
-        match self.jitter {
+        let base = self.first_cap().min(max);
+        let cap = grow(base, self.factor.unwrap_or(2.0), failure - 1, max);
+        match self.jitter.unwrap_or_default() {
             Jitter::Full => draw(Duration::ZERO, cap),
             Jitter::Equal => draw(cap / 2, cap),
             Jitter::Additive => match cap.checked_mul(2) {
@@ -44,7 +44,7 @@ impl Policy {
 
     /// The wait for a server's hint: never early, and spread over a further fifth.
     pub(crate) fn wait_for_hint(&self, hint: Duration) -> Duration {
-        match self.jitter {
+        match self.jitter.unwrap_or_default() {
             Jitter::None => hint,
             _ => draw(hint, hint.saturating_add(hint / 5)),
         }
