@@ -63,14 +63,49 @@ fn a_hung_attempt_runs_into_its_timeout() {
 }
 
 #[tokio::test]
-async fn an_attempt_that_does_real_work_is_not_taken_for_hung() {
-    #[retry(timeout = "1s", deadline = "1h")]
-    async fn run(service: &Service) -> Result<usize, Fault> {
-        tokio::time::sleep(ms(1)).await;
+async fn slow_real_work_is_not_taken_for_a_hang() {
+    #[retry(timeout = "30s", deadline = "1h")]
+    async fn work(service: &Service) -> Result<usize, Fault> {
+        tokio::time::sleep(ms(300)).await;
         service.send().await
     }
-    let service = Service::failing(2);
-    assert_eq!(record(run(&service)).await.output, Ok(3));
+    #[retry(attempts = 1, timeout = "10s")]
+    async fn around(service: &Service) -> Result<usize, Fault> {
+        work(service).await
+    }
+    assert_eq!(record(work(&Service::failing(1))).await.output, Ok(2));
+
+    // Nor does a longer sleep beside it carry the clock past its limits.
+    let service = Service::failing(0);
+    let beside_a_sleep = futures::future::join(around(&service), testing::sleep(secs(7200)));
+    assert_eq!(record(beside_a_sleep).await.output.0, Ok(1));
+}
+
+#[tokio::test]
+async fn real_work_is_cut_off_once_its_limit_has_really_passed() {
+    #[retry(attempts = 1, timeout = "20ms")]
+    async fn run() -> Result<(), Fault> {
+        tokio::time::sleep(secs(3600)).await;
+        Ok(())
+    }
+    assert_eq!(record(run()).await.output, Err(Interrupted::TimedOut.into()));
+}
+
+#[test]
+fn virtual_sleeps_and_a_cancel_token_are_no_real_work() {
+    #[retry(attempts = 1, timeout = "2h")]
+    async fn inner() -> Result<(), Fault> {
+        testing::sleep(secs(86_400)).await;
+        Ok(())
+    }
+    #[retry(attempts = 1, deadline = "1h", cancel = token.cancelled())]
+    async fn outer(token: &tokio_util::sync::CancellationToken) -> Result<(), Fault> {
+        inner().await
+    }
+    let (token, expected) =
+        (tokio_util::sync::CancellationToken::new(), Interrupted::DeadlineExceeded);
+    assert_eq!(block_on(record(outer(&token))).output, Err(expected.into()));
+    assert_eq!(record_blocking(|| block_on(outer(&token))).output, Err(expected.into()));
 }
 
 #[test]

@@ -368,6 +368,13 @@ async fn a_policy_runs_closures_on_the_same_loop() {
 }
 
 #[test]
+fn zero_waits_reach_max_elapsed() {
+    let policy = Policy::new().base(Duration::ZERO).unlimited_within(secs(1));
+    assert_eq!(policy.waits().count(), 999);
+    assert_eq!(record_blocking(|| policy.run_blocking(|| Err::<(), ()>(()))).output, Err(()));
+}
+
+#[test]
 fn delays_may_be_strings_or_borrowed() {
     #[retry(delays = ["1s", secs(2), "1M"])]
     fn written() -> Result<(), ()> {
@@ -384,8 +391,9 @@ fn delays_may_be_strings_or_borrowed() {
 
 #[test]
 fn a_thread_local_may_retry_as_it_is_destroyed() {
-    #[retry(base = "1ms")]
+    #[retry(base = "1ms", nested = "shared", bind = attempt)]
     fn flush(calls: &AtomicU32) -> Result<(), u32> {
+        assert!(!attempt.idempotency_key().is_nil());
         Policy::new().base(ms(1)).run_blocking(|| Err(calls.fetch_add(1, Relaxed)))
     }
     struct Buffer(Arc<AtomicU32>);

@@ -784,5 +784,5 @@ fn a_chain_of_retried_functions_grows_by_a_small_constant_per_layer() {
     }
     chain!(body l1 l2 l3 l4 l5 l6 l7 l8 l9 l10);
     let growth = size_of_val(&l10()) - size_of_val(&body());
-    assert!(growth <= 10 * 48, "{growth} bytes");
+    assert!(growth <= 10 * 56, "{growth} bytes");
 }

@@ -77,48 +77,47 @@ struct Steps<'a> {
 impl Steps<'_> {
     fn retry_loop(&self, body: &Group) -> TokenStream {
         let (setup, admit, attempt) = (self.setup(), self.admit(), self.attempt(body));
-        let result = quote_spanned!(self.output_span=> __retry::Fallible::view(&__result));
-        let last =
-            if self.options.report { code!(__retry::Some(__result)) } else { code!(__result) };
-        let conclude = self.conclude(&self.outcome(&result), &code!(#result.err()), &last);
-        let keep_error = self.options.report.then(|| code!(__last = __result.err();));
-        let wait = self.wait();
+        let (judge, notify, wait) = (self.judge(), self.notify(), self.wait());
+        let keep_error = self.options.report.then(|| {
+            let last = self.last_result();
+            code!(__last_error = #last.and_then(|it| it.err());)
+        });
         // The inner block drops the failed result ahead of the wait.
         code! {
             #setup
             'call: loop {
                 #admit
-                let __wait = 'attempt: { #attempt #conclude #keep_error __wait };
+                let __wait = { #attempt #judge #notify #keep_error __wait };
                 #wait
             }
         }
     }
 
+    fn mode(&self) -> TokenStream {
+        if self.is_async { code!(__retry::Mode::Async) } else { code!(__retry::Mode::Blocking) }
+    }
+
     /// Reads the options that are read once.
     fn setup(&self) -> TokenStream {
-        let Options { deadline, timeout, cancel, delays, .. } = self.options;
-        let clock = if self.is_async {
-            code!(__retry::Clock::Async)
-        } else {
-            code!(__retry::Clock::Blocking)
-        };
+        let Options { policy, deadline, timeout, cancel, delays, .. } = self.options;
+        let (mode, build) = (self.mode(), &policy.build);
         let mut setup = self.prologue.setup.clone();
-        if self.has_limits() {
-            let start = if self.starts_clock() {
-                code!(start(#clock))
-            } else {
-                code!(for_policy(#clock, &__policy))
-            };
+        setup.extend(policy.is_const.then(|| code!(const __POLICY: &__retry::Policy = &#build;)));
+        if self.starts_clock() {
             let deadline = deadline.iter().map(|it| &it.value);
             let timeout = timeout.iter().map(|it| &it.value);
             setup.extend(code! {
-                let mut __limits = __retry::Limits::#start #(.deadline(#deadline))* #(.timeout(#timeout))*;
+                let mut __timing = __retry::Some(
+                    __retry::Timing::start(#mode) #(.deadline(#deadline))* #(.timeout(#timeout))*
+                );
             });
+        } else if policy.is_inherited {
+            setup.extend(code!(let mut __timing = __retry::Timing::for_policy(#mode, &__policy);));
         }
         if let Some(Written { value, .. }) = cancel {
             setup.extend(quote_spanned! {at(value.span())=>
                 let __cancel = __retry::pin!(#value);
-                let mut __cancel = __retry::Cancel::new(__cancel);
+                let mut __cancel = __retry::Once::new(__cancel);
             });
         }
         if let Some(Written { value, .. }) = delays {
@@ -137,10 +136,8 @@ impl Steps<'_> {
         if self.options.bind.is_some() {
             setup.extend(code!(let __key = __retry::idempotency_key();));
         }
-        if self.options.report {
-            setup.extend(code!(let mut __last = __retry::None;));
-        }
-        code!(#setup let mut __call = __retry::Call::new(#clock);)
+        setup.extend(self.options.report.then(|| code!(let mut __last_error = __retry::None;)));
+        code!(#setup let __here = || (); let mut __call = __retry::Call::NEW;)
     }
 
     fn starts_clock(&self) -> bool {
@@ -148,41 +145,44 @@ impl Steps<'_> {
         deadline.is_some() || timeout.is_some() || *report || policy.has_max_elapsed
     }
 
-    fn has_limits(&self) -> bool {
-        self.starts_clock() || self.options.policy.is_inherited
-    }
-
-    fn rules(&self) -> TokenStream {
+    /// The runtime's `Options`.
+    fn runtime_options(&self) -> TokenStream {
         let Options { policy, cancel, delays, budget, breaker, .. } = self.options;
-        let build = &policy.build;
-        let policy = if policy.is_const { code!(const { &#build }) } else { code!(&__policy) };
-        let mut rules = code!(__retry::Rules::new(__retry::type_name_of_val(&|| ()), #policy));
-        rules.extend(self.has_limits().then(|| code!(.limits(&mut __limits))));
-        rules.extend(cancel.as_ref().map(|_| code!(.cancel(&mut __cancel))));
-        rules.extend(delays.as_ref().map(|_| code!(.delays(&mut __delays))));
-        for (method, option) in [(code!(budget), budget), (code!(breaker), breaker)] {
+        let has_timing = self.starts_clock() || policy.is_inherited;
+        let mut fields = TokenStream::new();
+        fields.extend(has_timing.then(|| code!(timing: __timing.as_mut(),)));
+        fields.extend(cancel.as_ref().map(|_| code!(stop: __retry::Some(&mut __cancel),)));
+        fields.extend(delays.as_ref().map(|_| code!(delays: __retry::Some(&mut __delays),)));
+        for (field, option) in [(code!(budget), budget), (code!(breaker), breaker)] {
             if let Some(Written { value, .. }) = option {
-                rules.extend(quote_spanned!(at(value.span())=> .#method(&(#value))));
+                fields.extend(quote_spanned!(at(value.span())=> #field: __retry::Some(&(#value)),));
             }
         }
-        rules
+        let (mode, policy) =
+            (self.mode(), if policy.is_const { code!(__POLICY) } else { code!(&__policy) });
+        let plain =
+            code!(__retry::Options::new(__retry::type_name_of_val(&__here), #mode, #policy));
+        if fields.is_empty() { plain } else { code!(__retry::Options { #fields ..#plain }) }
     }
 
-    /// Ends the call if no attempt may begin. A wait or attempt that is cut short comes back here.
-    fn admit(&self) -> TokenStream {
-        let mut admit = TokenStream::new();
-        if let Some(Written { key, .. }) = self.options.interrupter() {
-            let rules = self.rules();
-            let result = if self.options.report {
-                self.report(&code!(__last.map(__retry::Err)))
-            } else {
-                quote_spanned!(at(key.span())=> __retry::Err(__retry::FromInterrupted::convert(__why)))
-            };
-            admit =
-                code!(if let __retry::Err(__why) = __call.admit(#rules) { break 'call #result; });
-        }
-        admit.extend(self.options.report.then(|| code!(__last = __retry::None;)));
-        admit
+    /// Ends the call if no attempt may begin. A wait that is cut short comes back here.
+    fn admit(&self) -> Option<TokenStream> {
+        let (options, interrupted) = (self.runtime_options(), self.interrupted());
+        let admit = self.options.interrupter().map(|_| {
+            code!(if let __retry::Err(__why) = __call.admit(&mut #options) { break 'call #interrupted; })
+        });
+        let forget_error = self.options.report.then(|| code!(__last_error = __retry::None;));
+        Some(code!(#admit #forget_error))
+    }
+
+    /// The function's result when `__why` has ended the call.
+    fn interrupted(&self) -> Option<TokenStream> {
+        let Written { key, .. } = self.options.interrupter()?;
+        Some(if self.options.report {
+            self.report(&code!(__last_error.map(__retry::Err)))
+        } else {
+            quote_spanned!(at(key.span())=> __retry::Err(__retry::FromInterrupted::convert(__why)))
+        })
     }
 
     /// Opens the attempt with a `return` that never runs, and gives `?` and coercions their types.
@@ -197,124 +197,143 @@ impl Steps<'_> {
         code!(if false && return __retry::#never() { #captures })
     }
 
-    /// Declares `__result`.
+    /// Runs the body, and declares `__result`.
     fn attempt(&self, body: &Group) -> TokenStream {
+        let Options { policy, bind, cancel, deadline, timeout, breaker, .. } = self.options;
         let Prologue { renewals, saved_self, .. } = self.prologue;
         let (save, restore) = saved_self.clone().unwrap_or_default();
-        let bind = self.options.bind.as_ref().map(|name| {
-            let rules = self.rules();
-            code!(let #name = __call.describe(#rules, __key);)
-        });
-        // The user's braces around a lone expression, or what `#[cfg]` makes one, would now be
-        // linted as needless. Around an unfinished one they stay, so that the compiler sees its
-        // syntax error as the same one.
-        let tokens: Vec<_> = body.stream().into_iter().collect();
-        let is_lone = is_punct(tokens.first(), '#')
-            || !is_punct(tokens.last(), '.') && !tokens.iter().any(|it| is_punct(Some(it), ';'));
-        let body = if is_lone { braced(body.stream(), at(body.span())) } else { body.clone() };
-        let header = self.header();
+        let (header, options, body) = (self.header(), self.runtime_options(), unlinted(body));
         let block = code!({ #header #renewals #body });
 
-        let Options { cancel, deadline, timeout, .. } = self.options;
-        if !self.is_async {
-            return code!(#bind #save let __result = __call.attempt_blocking(|| #block); #restore);
+        let has_cutoff = deadline.is_some() || timeout.is_some();
+        let has_scope = has_cutoff || breaker.is_some() || policy.may_set_nested;
+        let mut before = save;
+        before.extend(has_scope.then(|| code!(let __scope = __call.begin(&mut #options);)));
+        before
+            .extend(bind.iter().map(|it| code!(let #it = __call.describe(&mut #options, __key);)));
+        let attempt = match (self.is_async, has_scope) {
+            (false, false) => code!(__retry::run(|| #block)),
+            (false, true) => code!(__scope.run(|| #block)),
+            (true, false) => code!(async #block),
+            (true, true) => code!(__scope.around(async #block)),
+        };
+        if !self.is_async || !has_cutoff && cancel.is_none() {
+            let awaited = self.is_async.then(|| code!(.await));
+            return code!(#before let __result = #attempt #awaited; #restore);
         }
-        let attempt = code!(__call.attempt(async #block));
-        if cancel.is_none() && deadline.is_none() && timeout.is_none() {
-            return code!(#bind #save let __result = #attempt.await; #restore);
-        }
-        let (race, timed_out) = (self.race(&attempt), self.timed_out());
+        let cutoff = if has_cutoff { code!(__scope.cutoff()) } else { code!(__retry::None) };
+        let (cancel, interrupted, timed_out) =
+            (self.cancel(), self.interrupted(), self.timed_out());
+        let finished =
+            if self.may_lack_result() { code!(__retry::Some(__result)) } else { code!(__result) };
         code! {
-            #bind #save
-            let __raced = #race;
+            #before
+            let __raced = __retry::race(#attempt, #cutoff, #cancel).await;
             #restore
             let __result = match __raced {
-                __retry::Raced::Finished(__result) => __result,
-                #timed_out
-                _ => continue 'call,
+                __retry::Ok(__result) => #finished,
+                __retry::Err(__retry::CutOff::Attempt) => #timed_out,
+                __retry::Err(__retry::CutOff::Call(__why)) => {
+                    __call.interrupt(__why, &#options);
+                    break 'call #interrupted;
+                }
             };
         }
-    }
-
-    fn race(&self, work: &TokenStream) -> TokenStream {
-        let limits =
-            if self.has_limits() { code!(__retry::Some(&__limits)) } else { code!(__retry::None) };
-        let cancel = self.cancel();
-        code!(__retry::race(#work, #limits, #cancel).await)
     }
 
     fn cancel(&self) -> TokenStream {
         if self.options.cancel.is_some() { code!(&mut __cancel) } else { code!(&mut ()) }
     }
 
-    /// The match arm for an attempt that outran `timeout`.
-    fn timed_out(&self) -> Option<TokenStream> {
-        let Options { timeout, report, on, .. } = self.options;
-        let timeout = timeout.as_ref()?;
-        let (culprit, conversion) = match (report, on) {
-            // The same span as in `admit`, so that a missing impl is one error.
-            (false, _) => (self.options.interrupter()?, code!(FromInterrupted)),
-            (true, Some(_)) => (timeout, code!(FromTimedOut)),
-            (true, None) => {
-                let outcome =
-                    code!(__retry::Outcome::Error(__retry::Decision::Retry, __retry::None));
-                let no_error = code!(__last.as_ref());
-                let conclude = self.conclude(&outcome, &no_error, &code!(__last.map(__retry::Err)));
-                return Some(
-                    code!(__retry::Raced::TimedOut => { #conclude break 'attempt __wait; }),
-                );
-            }
-        };
-        Some(quote_spanned! {at(culprit.key.span())=>
-            __retry::Raced::TimedOut => __retry::Err(__retry::#conversion::convert(__call.time_out())),
-        })
+    /// Under `report`, a timeout that no `on` has to judge needs no error. `__result` is then an `Option`.
+    fn may_lack_result(&self) -> bool {
+        self.options.report && self.options.timeout.is_some() && self.options.on.is_none()
     }
 
-    fn outcome(&self, result: &TokenStream) -> TokenStream {
-        let judge = |classifier: &Option<Written>, default| match classifier {
-            None => code!(__retry::Decision::#default),
-            Some(Written { value, .. }) => {
-                let answer = call(value, "classify", &quote_spanned!(at(value.span())=> __it));
-                quote_spanned!(at(value.span())=> __retry::Verdict::decision(#answer))
-            }
+    /// The `__result` of an attempt that outran `timeout`.
+    fn timed_out(&self) -> TokenStream {
+        let (culprit, conversion) = match (&self.options.timeout, self.options.interrupter()) {
+            _ if self.may_lack_result() => return code!(__retry::None),
+            (Some(timeout), _) if self.options.report => (timeout, code!(FromTimedOut)),
+            // The same span as in `interrupted`, so that a missing impl is one error.
+            (Some(_), Some(first)) => (first, code!(FromInterrupted)),
+            _ => return code!(__retry::never()),
         };
-        let (on_ok, on) =
-            (judge(&self.options.on_ok, code!(Stop)), judge(&self.options.on, code!(Retry)));
-        code! {
-            match #result {
-                __retry::Ok(__it) => __retry::Outcome::Value(#on_ok),
-                __retry::Err(__it) => __retry::Outcome::Error(#on, __retry::Text(__it).get()),
-            }
+        quote_spanned! {at(culprit.key.span())=>
+            __retry::Err(__retry::#conversion::convert(__retry::Interrupted::TimedOut))
         }
     }
 
-    /// Ends the call with the `last` result, or declares `__wait` and announces it.
-    fn conclude(
-        &self,
-        outcome: &TokenStream,
-        error: &TokenStream,
-        last: &TokenStream,
-    ) -> TokenStream {
-        let rules = self.rules();
-        let result = if self.options.report { self.report(last) } else { last.clone() };
-        let mut conclude = code!(let __retry::Some(__wait) = __call.next_wait(#outcome, #rules) else { break 'call #result };);
-        if let Some(Written { value, .. }) = &self.options.notify {
-            let span = at(value.span());
-            let notify =
-                call(value, "notify", &quote_spanned!(span=> __call.attempts(), #error, __wait));
-            conclude.extend(if is_async_closure(value) {
-                let notified = self.race(&notify);
-                code!(#notified; if !__call.still_retries(__wait, #rules) { break 'call #result; })
-            } else {
-                quote_spanned!(span=> __retry::Notified::done(#notify);)
-            });
-        }
-        conclude
+    /// `__result` as an `Option`.
+    fn last_result(&self) -> TokenStream {
+        if self.may_lack_result() { code!(__result) } else { code!(__retry::Some(__result)) }
+    }
+
+    /// The function's result when the call ends with `__result`.
+    fn finished(&self) -> TokenStream {
+        if self.options.report { self.report(&self.last_result()) } else { code!(__result) }
     }
 
     fn report(&self, last: &TokenStream) -> TokenStream {
         let output = self.output;
-        code!(<#output as __retry::Reported<_, _>>::from_report(__call.report(&__limits, #last)))
+        code!(<#output as __retry::Reported<_, _>>::from_report(__call.report(__timing.as_ref(), #last)))
+    }
+
+    /// A `match` on `__result`, whose arms see its value or its error as `__it`.
+    fn match_result(
+        &self,
+        ok: &TokenStream,
+        error: &TokenStream,
+        none: &TokenStream,
+    ) -> TokenStream {
+        let view = quote_spanned!(self.output_span=> __retry::Fallible::view(&__result));
+        let arms = code!(__retry::Ok(__it) => #ok, __retry::Err(__it) => #error);
+        if self.may_lack_result() {
+            code!(match &__result { __retry::Some(__it) => match __it { #arms }, __retry::None => #none })
+        } else {
+            code!(match #view { #arms })
+        }
+    }
+
+    /// Ends the call, or declares `__wait`.
+    fn judge(&self) -> TokenStream {
+        let decide = |Written { value, .. }: &Written| {
+            let answer = call(value, "classify", &quote_spanned!(at(value.span())=> __it));
+            quote_spanned!(at(value.span())=> __retry::Verdict::decision(#answer))
+        };
+        let (options, finished) = (self.runtime_options(), self.finished());
+        let fail = |decision: &TokenStream, failure| code!(__call.fail(#decision, #failure, &mut #options));
+        let (retry, opaque) = (code!(__retry::Decision::Retry), || code!(__retry::Failure::OPAQUE));
+
+        let mut ok = code!({ __call.succeed(&#options); break 'call #finished });
+        if let Some(decision) = self.options.on_ok.as_ref().map(decide) {
+            let fail = fail(&code!(__decision), opaque());
+            ok = code!(match #decision { __retry::Decision::Stop => #ok, __decision => #fail });
+        }
+        let decision = self.options.on.as_ref().map_or_else(|| retry.clone(), decide);
+        let error = fail(&decision, code!(__retry::Text(__it).get()));
+        let wait = self.match_result(&ok, &error, &fail(&retry, opaque()));
+        code!(let __retry::Some(__wait) = (#wait) else { break 'call #finished };)
+    }
+
+    fn notify(&self) -> Option<TokenStream> {
+        let Written { value, .. } = self.options.notify.as_ref()?;
+        let (span, none) = (at(value.span()), code!(__retry::None));
+        let error = self.match_result(&none, &code!(__retry::Some(__it)), &none);
+        let notify =
+            call(value, "notify", &quote_spanned!(span=> __call.attempts(), #error, __wait));
+        if !is_async_closure(value) {
+            return Some(quote_spanned!(span=> __retry::Notified::done(#notify);));
+        }
+        let (cancel, options, finished) = (self.cancel(), self.runtime_options(), self.finished());
+        let cutoff = match self.options.deadline {
+            Some(_) => code!(__timing.as_ref().and_then(__retry::Timing::cutoff)),
+            None => none,
+        };
+        Some(code! {
+            _ = __retry::race(#notify, #cutoff, #cancel).await;
+            if !__call.still_retries(__wait, &mut #options) { break 'call #finished; }
+        })
     }
 
     fn wait(&self) -> TokenStream {
@@ -323,10 +342,21 @@ impl Steps<'_> {
             (false, _) => code!(__retry::wait_blocking(__wait, #cancel);),
             (true, None) => code!(__retry::wait(__wait).await;),
             (true, Some(_)) => {
-                code!(__retry::race(__retry::wait(__wait), __retry::None, #cancel).await;)
+                code!(_ = __retry::race(__retry::wait(__wait), __retry::None, #cancel).await;)
             }
         }
     }
+}
+
+/// The body's braces now stand inside ours, where the compiler would call them needless around a
+/// single expression. Braces with the macro's own span are spared that lint. A body that ends in a
+/// `.` is still being typed, and keeps its braces so that its syntax error is reported once.
+fn unlinted(body: &Group) -> Group {
+    let tokens: Vec<_> = body.stream().into_iter().collect();
+    // `#[cfg]` can leave a single expression too.
+    let may_be_single = is_punct(tokens.first(), '#')
+        || !is_punct(tokens.last(), '.') && !tokens.iter().any(|it| is_punct(Some(it), ';'));
+    if may_be_single { braced(body.stream(), at(body.span())) } else { body.clone() }
 }
 
 /// Calls the user's callback. A closure goes through `helper`, whose bound types its parameters.

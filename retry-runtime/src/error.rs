@@ -1,8 +1,26 @@
-//! What a caller can get in place of the body's own error.
+//! What a classifier says about an error, and what a caller can get in place of one.
 
 use std::error::Error;
 use std::time::Duration;
 use std::{fmt, io};
+
+/// The answer of an `on` or `on_ok` classifier, which may also be a plain `bool`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Decision {
+    /// Try again, on the schedule.
+    Retry,
+    /// Try again, no sooner than this. Zero falls back to the schedule.
+    RetryAfter(Duration),
+    /// Return this result to the caller.
+    Stop,
+}
+
+impl From<bool> for Decision {
+    #[inline]
+    fn from(retry: bool) -> Self {
+        if retry { Self::Retry } else { Self::Stop }
+    }
+}
 
 /// A call ended with no result of the body's. The function's error type converts it with `From`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +33,17 @@ pub enum Interrupted {
     TimedOut,
     /// The `breaker` refused the attempt.
     CircuitOpen,
+}
+
+impl Interrupted {
+    /// The reason of a call that this ends. A `TimedOut` can do so only from an enclosing call.
+    pub(crate) fn reason(self) -> Reason {
+        match self {
+            Self::Cancelled => Reason::Cancelled,
+            Self::DeadlineExceeded | Self::TimedOut => Reason::DeadlineExceeded,
+            Self::CircuitOpen => Reason::CircuitOpen,
+        }
+    }
 }
 
 impl fmt::Display for Interrupted {
@@ -68,7 +97,7 @@ pub enum Reason {
     Permanent,
     /// The `cancel` future completed.
     Cancelled,
-    /// The `deadline` passed, or the next wait would have reached it.
+    /// The `deadline` passed, or the next wait would have reached it or an enclosing call's limit.
     DeadlineExceeded,
     /// The next wait would have reached `max_elapsed`.
     MaxElapsed,
@@ -78,7 +107,7 @@ pub enum Reason {
     BudgetSpent,
     /// The `breaker` was open, or would still be after the next wait.
     CircuitOpen,
-    /// It had used up its attempts in an earlier attempt of an enclosing retried function.
+    /// An enclosing function with `nested = "shared"` was retrying, which left this call one attempt.
     Nested,
 }
 

@@ -1,12 +1,71 @@
-//! Conversions for the expansion. Each is a trait, so that a wrong type gets an error with the fix.
+//! What the expansion calls. It changes with the macro, which is why that is pinned with `=`.
 
+pub use std::any::type_name_of_val;
 use std::borrow::Borrow;
 use std::fmt::Display;
 use std::iter::Peekable;
 use std::ops::Deref;
-use std::time::Duration;
+pub use std::option::Option::{None, Some};
+pub use std::pin::pin;
+pub use std::result::Result::{Err, Ok};
+pub use std::time::Duration;
 
-use crate::{Decision, Interrupted, RetryError};
+pub use crate::call::{Call, CutOff, Failure, Options, Timing, idempotency_key, race};
+use crate::error::RetryError;
+pub use crate::error::{Decision, Interrupted};
+pub use crate::policy::{Jitter, Nested, Policy, unlimited};
+use crate::time::{self, Instant};
+pub use crate::time::{Mode, Once, wait, wait_blocking};
+
+/// Runs a blocking attempt. The bound lets the closure return a borrow of what it captures.
+#[inline]
+pub fn run<R>(attempt: impl FnOnce() -> R) -> R {
+    attempt()
+}
+
+/// What `deadline = ...` accepts.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a deadline",
+    label = "expected a duration such as \"5s\", a `Duration`, an `Instant` or an `Option` of one"
+)]
+pub trait Deadline {
+    /// When it falls, for a call that began at `started`.
+    fn instant(self, started: Instant) -> Option<Instant>;
+}
+
+impl Deadline for Duration {
+    fn instant(self, started: Instant) -> Option<Instant> {
+        Some(time::after(started, self))
+    }
+}
+
+impl Deadline for Instant {
+    fn instant(self, _: Instant) -> Option<Instant> {
+        Some(self)
+    }
+}
+
+#[cfg(all(feature = "tokio", not(all(target_arch = "wasm32", target_os = "unknown"))))]
+impl Deadline for tokio::time::Instant {
+    fn instant(self, _: Instant) -> Option<Instant> {
+        Some(self.into_std())
+    }
+}
+
+impl<D: Deadline> Deadline for Option<D> {
+    fn instant(self, started: Instant) -> Option<Instant> {
+        self?.instant(started)
+    }
+}
+
+impl Timing {
+    /// Sets `deadline`.
+    #[must_use]
+    pub fn deadline(mut self, deadline: impl Deadline) -> Self {
+        self.deadline = deadline.instant(self.started);
+        self
+    }
+}
 
 /// The value of the never-run `return` that gives an attempt its declared type.
 #[must_use]
@@ -189,8 +248,8 @@ impl<'a, E: Display> Text<'a, E> {
     /// The error.
     #[inline]
     #[must_use]
-    pub fn get(&self) -> Option<&'a dyn Display> {
-        Some(self.0)
+    pub fn get(&self) -> Failure<'a> {
+        Failure { text: Some(self.0) }
     }
 }
 
@@ -201,8 +260,8 @@ impl NoText {
     /// Nothing.
     #[inline]
     #[must_use]
-    pub fn get(&self) -> Option<&'static dyn Display> {
-        None
+    pub fn get(&self) -> Failure<'static> {
+        Failure::OPAQUE
     }
 }
 

@@ -7,7 +7,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use crate::Reason;
+use crate::error::Reason;
 
 const TARGET: &str = "retry_runtime";
 

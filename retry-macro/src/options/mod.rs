@@ -37,6 +37,7 @@ pub struct Policy {
     /// Whether it is all literals, and so can be built at compile time.
     pub is_const: bool,
     pub has_max_elapsed: bool,
+    pub may_set_nested: bool,
     /// Whether it starts from `policy = ...`, whose contents are known only at run time.
     pub is_inherited: bool,
 }
@@ -95,6 +96,7 @@ impl Policy {
         let mut policy = Self {
             is_const: inherited.is_none(),
             is_inherited: inherited.is_some(),
+            may_set_nested: inherited.is_some() || raw.has("nested"),
             has_max_elapsed: raw.has("max_elapsed"),
             build: inherited.map_or_else(
                 || quote!(__retry::Policy::new()),

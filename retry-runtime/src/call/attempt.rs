@@ -2,19 +2,20 @@
 
 use std::time::Duration;
 
+use rand::TryRng;
+use rand::rngs::SysRng;
 use uuid::Uuid;
 
-use crate::time::Clock;
-use crate::time::platform::Instant;
+use crate::time::{self, Instant, Mode};
 
 /// The running attempt, which `bind = name` gives to the body.
 #[derive(Clone, Copy, Debug)]
 pub struct Attempt {
-    pub(crate) number: u32,
-    pub(crate) is_last: bool,
-    pub(crate) nearest_limit: Option<Instant>,
-    pub(crate) clock: Clock,
-    pub(crate) key: Uuid,
+    pub(super) number: u32,
+    pub(super) is_last: bool,
+    pub(super) own_limit: Option<(Instant, Mode)>,
+    pub(super) enclosing_limit: Option<Instant>,
+    pub(super) key: Uuid,
 }
 
 impl Attempt {
@@ -24,7 +25,7 @@ impl Attempt {
         self.number
     }
 
-    /// Whether `attempts`, `delays` or the nesting rule leave no attempt after this one.
+    /// Whether `attempts`, `delays` or an enclosing `nested = "shared"` leave no attempt after this one.
     ///
     /// A permanent error, a time limit or a guard can still end the call when this is `false`.
     #[must_use]
@@ -32,10 +33,12 @@ impl Attempt {
         self.is_last
     }
 
-    /// The time until the nearest of `timeout`, `deadline` and `max_elapsed`, if one is set.
+    /// The time until the nearest of `timeout`, `deadline` and `max_elapsed`, if one is set. The
+    /// `timeout` and `deadline` of enclosing calls count too.
     #[must_use]
     pub fn time_left(&self) -> Option<Duration> {
-        Some(self.nearest_limit?.saturating_duration_since(self.clock.now()))
+        let limits = self.own_limit.into_iter().chain(self.enclosing_limit.zip(Some(Mode::Async)));
+        limits.map(|(limit, mode)| limit.saturating_duration_since(time::now(mode))).min()
     }
 
     /// A random UUID that is the same on every attempt of this call, and new for the next call.
@@ -48,8 +51,15 @@ impl Attempt {
     }
 }
 
-/// A new call's key. It is never seeded: two recordings must not look like one payment.
+/// A new call's key. A generator's state would be copied into forks and restored snapshots, so each
+/// key comes from the operating system, in recordings too.
+///
+/// # Panics
+///
+/// The system has no source of entropy.
 #[must_use]
 pub fn idempotency_key() -> Uuid {
-    uuid::Builder::from_random_bytes(rand::random::<u128>().to_ne_bytes()).into_uuid()
+    let mut bytes = [0; 16];
+    SysRng.try_fill_bytes(&mut bytes).expect("the system has no entropy");
+    uuid::Builder::from_random_bytes(bytes).into_uuid()
 }

@@ -1,13 +1,12 @@
 //! Retrying a closure, for code with no function to annotate.
 
 use std::any::type_name;
-use std::panic::Location;
+use std::time::Duration;
 
-use crate::call::Call;
-use crate::call::options::{Outcome, Rules};
-use crate::call::timing::Limits;
-use crate::time::{self, Clock};
-use crate::{Decision, Policy};
+use super::{Call, Failure, Options, Timing};
+use crate::error::Decision;
+use crate::policy::Policy;
+use crate::time::{self, Mode};
 
 impl Policy {
     /// Runs the futures that `attempt` makes until one is `Ok`, or the retries end.
@@ -23,7 +22,6 @@ impl Policy {
     /// # Errors
     ///
     /// The last attempt's error.
-    #[track_caller]
     pub fn run<T, E, F: Future<Output = Result<T, E>>>(
         self,
         attempt: impl FnMut() -> F,
@@ -36,7 +34,6 @@ impl Policy {
     /// # Errors
     ///
     /// The last attempt's error.
-    #[track_caller]
     pub fn run_if<T, E, A, F, D>(
         self,
         mut attempt: A,
@@ -47,17 +44,14 @@ impl Policy {
         F: Future<Output = Result<T, E>>,
         D: Into<Decision>,
     {
-        let location = Location::caller();
         async move {
-            let mut limits = Limits::for_policy(Clock::Async, &self);
-            let mut call = Call::new(Clock::Async);
+            let (mut call, mut timing) = (Call::NEW, Timing::for_policy(Mode::Async, &self));
             loop {
                 let wait = {
-                    let result = call.attempt(attempt()).await;
-                    let rules = self.rules::<A>(location, &mut limits);
-                    let Some(wait) = call.next_wait(judge(&result, &mut on), rules) else {
-                        break result;
-                    };
+                    let scope = call.begin(&mut self.options::<A>(Mode::Async, &mut timing));
+                    let result = scope.around(scope.run(&mut attempt)).await;
+                    let options = &mut self.options::<A>(Mode::Async, &mut timing);
+                    let Some(wait) = call.judge(&result, &mut on, options) else { break result };
                     wait
                 };
                 time::wait(wait).await;
@@ -70,7 +64,6 @@ impl Policy {
     /// # Errors
     ///
     /// The last attempt's error.
-    #[track_caller]
     pub fn run_blocking<T, E>(&self, attempt: impl FnMut() -> Result<T, E>) -> Result<T, E> {
         self.run_blocking_if(attempt, |_| true)
     }
@@ -80,7 +73,6 @@ impl Policy {
     /// # Errors
     ///
     /// The last attempt's error.
-    #[track_caller]
     pub fn run_blocking_if<T, E, A, D>(
         &self,
         mut attempt: A,
@@ -90,33 +82,34 @@ impl Policy {
         A: FnMut() -> Result<T, E>,
         D: Into<Decision>,
     {
-        let location = Location::caller();
-        let mut limits = Limits::for_policy(Clock::Blocking, self);
-        let mut call = Call::new(Clock::Blocking);
+        let (mut call, mut timing) = (Call::NEW, Timing::for_policy(Mode::Blocking, self));
+        let options = &mut self.options::<A>(Mode::Blocking, &mut timing);
         loop {
-            let result = call.attempt_blocking(&mut attempt);
-            let rules = self.rules::<A>(location, &mut limits);
-            let Some(wait) = call.next_wait(judge(&result, &mut on), rules) else { break result };
+            let result = call.begin(options).run(&mut attempt);
+            let Some(wait) = call.judge(&result, &mut on, options) else { break result };
             drop(result);
             time::wait_blocking(wait, &mut ());
         }
     }
 
-    fn rules<'a, A>(
-        &'a self,
-        location: &'static Location<'static>,
-        limits: &'a mut Limits,
-    ) -> Rules<'a> {
-        Rules::new(type_name::<A>(), self).at(Some(location)).limits(limits)
+    fn options<'a, A>(&'a self, mode: Mode, timing: &'a mut Option<Timing>) -> Options<'a> {
+        Options { timing: timing.as_mut(), ..Options::new(type_name::<A>(), mode, self) }
     }
 }
 
-fn judge<T, E, D: Into<Decision>>(
-    result: &Result<T, E>,
-    on: impl FnOnce(&E) -> D,
-) -> Outcome<'static> {
-    match result {
-        Ok(_) => Outcome::Value(Decision::Stop),
-        Err(error) => Outcome::Error(on(error).into(), None),
+impl Call {
+    /// Takes in an attempt's result, and returns the wait before the next, if there is one.
+    #[inline]
+    fn judge<T, E, D: Into<Decision>>(
+        &mut self,
+        result: &Result<T, E>,
+        on: impl FnOnce(&E) -> D,
+        options: &mut Options<'_>,
+    ) -> Option<Duration> {
+        let Err(error) = result else {
+            self.succeed(options);
+            return None;
+        };
+        self.fail(on(error).into(), Failure::OPAQUE, options)
     }
 }

@@ -1,135 +1,112 @@
 //! After a failed attempt: whether to wait, and for how long. None of this is generic.
 
+use std::fmt::Display;
 use std::time::Duration;
 
-use super::Call;
-use crate::call::options::{Outcome, Rules};
+use super::scope::Enclosing;
+use super::{Call, Options};
+use crate::error::{Decision, Interrupted, Reason};
 use crate::telemetry::{self, Event};
-use crate::time::platform::Instant;
-use crate::{Breaker, Decision, Jitter, Nested, Reason, call::scope, time};
+use crate::time::{self, Mode};
+
+/// What the type of an attempt's error lets the runtime see of it.
+#[derive(Clone, Copy)]
+pub struct Failure<'a> {
+    pub(crate) text: Option<&'a dyn Display>,
+}
+
+impl Failure<'_> {
+    /// An opaque error, or none at all.
+    pub const OPAQUE: Self = Self { text: None };
+}
 
 impl Call {
+    /// Takes in a failed attempt. Returns the wait before the next, or `None` to end the call.
     #[cold]
-    pub(super) fn failed(
+    pub fn fail(
         &mut self,
-        outcome: Outcome<'_>,
-        mut rules: Rules<'_>,
+        decision: Decision,
+        failure: Failure<'_>,
+        options: &mut Options<'_>,
     ) -> Option<Duration> {
-        let (Outcome::Value(decision) | Outcome::Error(decision, _)) = outcome;
+        self.attempts = self.attempts.saturating_add(1);
         let transient = decision != Decision::Stop;
-        // A permanent error shows that the dependency answers, unless it is a timeout.
-        let timed_out = std::mem::take(&mut self.timed_out);
-        if let (Some(breaker), true) = (rules.breaker, transient || !timed_out) {
-            breaker.record(self.pass, transient, self.clock);
-        }
-        if let (Outcome::Error(_, Some(error)), true) = (outcome, transient || self.attempts > 1) {
-            telemetry::log_error(rules.site.name, self.attempts, error);
-        }
-        if let Some(limits) = &mut rules.limits {
-            limits.attempt_end = None;
-        }
-        match self.plan_wait(decision, &mut rules) {
-            Ok(wait) => {
-                telemetry::count_retry(rules.site.name, wait);
-                self.log(&rules, Event::Retrying(wait));
-                Some(wait)
-            }
-            Err(reason) => {
-                self.give_up(&rules, reason);
-                None
+        if let Some(breaker) = options.breaker {
+            // A permanent error shows that the dependency answers, unless it is a timeout.
+            if transient || !options.timing().is_some_and(super::Timing::has_timed_out) {
+                breaker.record(self.pass, transient, options.mode);
             }
         }
+        if let Some(text) = failure.text.filter(|_| transient || self.attempts > 1) {
+            telemetry::log_error(options.function, self.attempts, text);
+        }
+        let planned = match decision {
+            Decision::Stop => Err(Reason::Permanent),
+            Decision::Retry => self.plan_wait(Duration::ZERO, options),
+            Decision::RetryAfter(hint) => self.plan_wait(hint, options),
+        };
+        let wait = planned.map_err(|reason| self.give_up(options, reason)).ok()?;
+        telemetry::count_retry(options.function, wait);
+        self.log(options, Event::Retrying(wait));
+        Some(wait)
+    }
+
+    /// Ends the call, whose running attempt was dropped.
+    #[cold]
+    pub fn interrupt(&mut self, why: Interrupted, options: &Options<'_>) {
+        self.attempts = self.attempts.saturating_add(1);
+        self.give_up(options, why.reason());
+    }
+
+    /// Says whether the wait still makes sense after an async `notify`, which took time.
+    pub fn still_retries(&mut self, wait: Duration, options: &mut Options<'_>) -> bool {
+        check_wait(wait, options).map_err(|reason| self.give_up(options, reason)).is_ok()
     }
 
     /// The wait before the next attempt, or the reason why there is none.
-    fn plan_wait(&mut self, decision: Decision, rules: &mut Rules<'_>) -> Result<Duration, Reason> {
-        let hint = match decision {
-            Decision::Stop => return Err(Reason::Permanent),
-            Decision::Retry => Duration::ZERO,
-            Decision::RetryAfter(hint) => {
-                scope::report_hint(rules.site, hint);
-                hint
-            }
-        };
-        check_count(rules, self.attempts)?;
-
-        let policy = rules.policy;
-        let (inner_hint, previous_wait) = (self.trouble.as_mut())
-            .map(|trouble| (trouble.notes.end_attempt(), trouble.previous_wait))
-            .unwrap_or_default();
-        let floor = hint.max(inner_hint);
-        if !floor.is_zero() && floor > policy.longest_hint() {
-            return Err(Reason::RetryAfterTooLong);
-        }
-        // A hint adds no attempt, so it takes the place of one of the delays.
-        let delay = rules.delays.as_mut().and_then(|delays| delays.take_next());
-        let mut wait = Duration::ZERO;
-        if hint.is_zero() {
-            wait = delay.unwrap_or_else(|| policy.wait_after(self.attempts, previous_wait));
-        }
-        if wait < floor {
-            wait = policy.wait_for_hint(floor);
-        }
-        if policy.jitter == Some(Jitter::Decorrelated) {
-            self.trouble.get_or_insert_default().previous_wait = wait;
-        }
-
-        self.check_wait(wait, rules)?;
+    fn plan_wait(&mut self, hint: Duration, options: &mut Options<'_>) -> Result<Duration, Reason> {
+        self.check_count(options)?;
+        let wait = self.schedule.next(options.policy, options.delays.as_deref_mut(), hint)?;
+        check_wait(wait, options)?;
         // Last, so that no retry is paid for and then not made.
-        match rules.budget {
-            Some(budget) if !budget.withdraw(self.clock.now()) => Err(Reason::BudgetSpent),
+        match options.budget {
+            Some(budget) if !budget.withdraw(time::now(options.mode)) => Err(Reason::BudgetSpent),
             _ => Ok(wait),
         }
     }
 
-    /// Refuses a wait after which no attempt could begin.
-    fn check_wait(&self, wait: Duration, rules: &mut Rules<'_>) -> Result<(), Reason> {
-        if rules.is_cancelled() {
-            return Err(Reason::Cancelled);
-        }
-        let is_timed = rules.limits.as_ref().is_some_and(|limits| limits.started.is_some());
-        if !is_timed && !rules.breaker.is_some_and(Breaker::is_open) {
-            return Ok(());
-        }
-        let end = time::after(self.clock.now(), wait);
-        let reaches = |limit: Option<Instant>| limit.is_some_and(|limit| end >= limit);
-        match &rules.limits {
-            Some(limits) if reaches(limits.deadline) => Err(Reason::DeadlineExceeded),
-            Some(limits) if reaches(limits.retries_end(rules.policy)) => Err(Reason::MaxElapsed),
-            _ if rules.breaker.is_some_and(|it| it.refuses_at(end)) => Err(Reason::CircuitOpen),
-            _ => Ok(()),
-        }
-    }
-
-    /// Says whether the wait still makes sense after an async `notify`, which took time.
-    pub fn still_retries(&mut self, wait: Duration, mut rules: Rules<'_>) -> bool {
-        let checked = self.check_wait(wait, &mut rules);
-        checked.map_err(|reason| self.give_up(&rules, reason)).is_ok()
-    }
-
     #[cold]
-    pub(super) fn give_up(&mut self, rules: &Rules<'_>, reason: Reason) {
+    pub(super) fn give_up(&mut self, options: &Options<'_>, reason: Reason) {
         self.reason = reason;
-        let used_up =
-            matches!(reason, Reason::Exhausted | Reason::MaxElapsed | Reason::DeadlineExceeded);
-        if used_up && self.attempts > 1 {
-            scope::report_spent(rules.site);
-        }
-        telemetry::count_call(rules.site.name, reason.label());
+        telemetry::count_call(options.function, reason.label());
         if reason != Reason::Permanent || self.attempts > 1 {
-            self.log(rules, Event::GivingUp(reason));
+            self.log(options, Event::GivingUp(reason));
         }
+    }
+
+    fn log(&mut self, options: &Options<'_>, event: Event) {
+        telemetry::log(options.function, self.attempts, event, || {
+            let now = time::now(options.mode);
+            self.first_failure = self.first_failure.or((self.attempts <= 1).then_some(now));
+            Some(now.saturating_duration_since(self.logged_start(options)?))
+        });
     }
 }
 
-/// Refuses a further attempt after `made` of them.
-#[inline]
-pub(super) fn check_count(rules: &mut Rules<'_>, made: u32) -> Result<(), Reason> {
-    let has_delay = rules.delays.as_mut().map(|delays| delays.has_next());
-    if has_delay == Some(false) || !rules.policy.allows_more_than(made, has_delay.is_some()) {
-        Err(Reason::Exhausted)
-    } else if rules.policy.nested != Some(Nested::Independent) && scope::is_spent(rules.site) {
-        Err(Reason::Nested)
+/// Refuses a wait after which no attempt could begin. Only a limit that is set reads the clock.
+fn check_wait(wait: Duration, options: &mut Options<'_>) -> Result<(), Reason> {
+    let end = |mode: Mode| time::after(time::now(mode), wait);
+    let own = options.timing().and_then(|timing| timing.deadline);
+    // Only async functions set these limits, so they are on that clock.
+    let limit = own.into_iter().chain(Enclosing::current().limit.map(|limit| limit.at)).min();
+    if options.is_stopped() {
+        Err(Reason::Cancelled)
+    } else if limit.is_some_and(|limit| end(Mode::Async) >= limit) {
+        Err(Reason::DeadlineExceeded)
+    } else if options.timing().is_some_and(|timing| !timing.allows_wait(wait, options.policy)) {
+        Err(Reason::MaxElapsed)
+    } else if options.breaker.is_some_and(|it| it.is_open() && it.refuses_at(end(options.mode))) {
+        Err(Reason::CircuitOpen)
     } else {
         Ok(())
     }

@@ -1,173 +1,150 @@
 //! The decisions of one call. The attribute and the closure forms are loops over these steps:
-//! [`admit`](Call::admit), [`attempt`](Call::attempt), [`next_wait`](Call::next_wait), and
-//! then [`wait`](crate::time::wait).
+//! [`admit`](Call::admit) and [`begin`](Call::begin) where an option needs them, the attempt, then
+//! [`succeed`](Call::succeed), or [`fail`](Call::fail) and a [wait](crate::time::wait).
 
-pub(crate) mod attempt;
-mod attempting;
+mod attempt;
 mod closure;
 mod failure;
-pub(crate) mod options;
-pub(crate) mod race;
-pub(crate) mod scope;
-pub(crate) mod timing;
-
-use std::time::Duration;
+mod options;
+mod race;
+mod scope;
+mod timing;
 
 use uuid::Uuid;
 
-use self::failure::check_count;
-use crate::call::options::{Outcome, Rules};
-use crate::call::scope::Notes;
-use crate::call::timing::Limits;
-use crate::guard::breaker::Pass;
+pub use self::attempt::{Attempt, idempotency_key};
+pub use self::failure::Failure;
+pub use self::options::Options;
+pub use self::race::{CutOff, race};
+use self::scope::{Enclosing, Limit, Scope};
+pub use self::timing::Timing;
+use crate::error::{Interrupted, Reason, RetryError};
+use crate::guard::{Breaker, Pass};
+use crate::policy::{Nested, Schedule};
 use crate::telemetry::{self, Event};
-use crate::time::platform::Instant;
-use crate::time::{self, Clock};
-use crate::{Attempt, Decision, Interrupted, Reason, RetryError};
+use crate::time::{self, Instant};
 
-/// The state of one call of a retried function.
+/// The state of one call. It is in every retried future, so an option's state is kept elsewhere.
 #[derive(Debug)]
 pub struct Call {
-    /// How many attempts have begun.
+    /// How many attempts have ended.
     attempts: u32,
-    clock: Clock,
+    schedule: Schedule,
+    /// Stands in for the start in logs, since a plain first attempt does not read the clock.
+    first_failure: Option<Instant>,
+    /// How the breaker let the latest attempt through.
     pass: Pass,
-    timed_out: bool,
     /// Why the call gave up, once it has.
     reason: Reason,
-    trouble: Option<Box<Trouble>>,
-}
-
-/// What a call may need once something has failed. Most calls never do.
-#[derive(Debug, Default)]
-struct Trouble {
-    /// Kept for decorrelated jitter.
-    previous_wait: Duration,
-    /// Stands in for the start in logs, since a first attempt does not read the clock.
-    first_failure: Option<Instant>,
-    notes: Notes,
 }
 
 impl Call {
-    /// Begins a call.
-    #[inline]
-    #[must_use]
-    pub fn new(clock: Clock) -> Self {
-        Self {
-            attempts: 0,
-            clock,
-            pass: Pass::Ordinary,
-            timed_out: false,
-            reason: Reason::Exhausted,
-            trouble: None,
-        }
-    }
+    /// A call that has made no attempt.
+    pub const NEW: Self = Self {
+        attempts: 0,
+        schedule: Schedule::START,
+        first_failure: None,
+        pass: Pass::Ordinary,
+        reason: Reason::Exhausted,
+    };
 
-    /// Decides whether an attempt may begin, and starts its `timeout`.
+    /// Decides whether an attempt may begin.
     ///
     /// # Errors
     ///
     /// The call is over, because of `cancel`, `deadline` or `breaker`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn admit(&mut self, mut rules: Rules<'_>) -> Result<(), Interrupted> {
-        let (interrupted, reason) = if rules.is_cancelled() {
-            (Interrupted::Cancelled, Reason::Cancelled)
-        } else if rules.limits.as_mut().is_some_and(|limits| !self.start_timing(limits)) {
-            (Interrupted::DeadlineExceeded, Reason::DeadlineExceeded)
-        } else if let Some(pass) = self.ask_breaker(&rules) {
+    #[inline]
+    pub fn admit(&mut self, options: &mut Options<'_>) -> Result<(), Interrupted> {
+        let why = if options.is_stopped() {
+            Interrupted::Cancelled
+        } else if options.timing().is_some_and(|timing| timing.is_past_deadline(self.attempts)) {
+            Interrupted::DeadlineExceeded
+        } else if let Some(pass) =
+            options.breaker.map_or(Some(Pass::Ordinary), |it| pass(it, options))
+        {
             self.pass = pass;
             return Ok(());
         } else {
-            (Interrupted::CircuitOpen, Reason::CircuitOpen)
+            Interrupted::CircuitOpen
         };
-        self.give_up(&rules.into_memory(), reason);
-        Err(interrupted)
+        self.give_up(options, why.reason());
+        Err(why)
     }
 
+    /// Starts the attempt's time, and returns what the attempt imposes on the calls inside it.
     #[inline]
-    fn ask_breaker(&mut self, rules: &Rules<'_>) -> Option<Pass> {
-        let site = rules.site;
-        match rules.breaker {
-            Some(breaker) if breaker.is_open() => breaker.admit(self.clock.now(), move |lease| {
-                self.trouble.get_or_insert_default().notes.hold_lease(site, lease);
-            }),
-            _ => Some(Pass::Ordinary),
+    pub fn begin(&self, options: &mut Options<'_>) -> Scope {
+        Scope {
+            limit: options.timing.as_mut().and_then(|timing| timing.begin_attempt(self.attempts)),
+            single_attempt: match options.policy.nested {
+                Some(Nested::Shared) if self.attempts > 0 => Some(true),
+                Some(Nested::Independent) => Some(false),
+                _ => None,
+            },
+            probe: options.breaker.filter(|_| self.pass == Pass::Probe).map(Breaker::id),
         }
     }
 
-    /// Starts the attempt's `timeout`, and says whether the deadline is still ahead.
-    #[inline]
-    fn start_timing(&self, limits: &mut Limits) -> bool {
-        if limits.deadline.is_none() && limits.timeout.is_none() {
-            return true;
-        }
-        let just_read = limits.started.filter(|_| self.attempts == 0);
-        let now = just_read.unwrap_or_else(|| self.clock.now());
-        limits.attempt_end = limits.timeout.map(|timeout| time::after(now, timeout));
-        limits.deadline.is_none_or(|deadline| now < deadline)
-    }
-
-    /// Describes the attempt that is about to begin.
+    /// Describes the attempt that is beginning.
     #[inline]
     #[must_use]
-    pub fn describe(&self, mut rules: Rules<'_>, key: Uuid) -> Attempt {
-        let number = self.attempts.saturating_add(1);
-        let nearest_limit = rules.limits.as_ref().and_then(|limits| {
-            let ends = [limits.attempt_end, limits.deadline, limits.retries_end(rules.policy)];
-            ends.into_iter().flatten().min()
-        });
-        let is_last = check_count(&mut rules, number).is_err();
-        Attempt { number, is_last, nearest_limit, clock: self.clock, key }
+    pub fn describe(&self, options: &mut Options<'_>, key: Uuid) -> Attempt {
+        let is_last = self.check_count(options).is_err();
+        let own_limit = options.timing().and_then(|timing| timing.nearest_limit(options.policy));
+        Attempt {
+            number: self.attempts.saturating_add(1),
+            is_last,
+            own_limit: own_limit.map(|limit| (limit, options.mode)),
+            enclosing_limit: Enclosing::current().limit.map(|Limit { at, .. }| at),
+            key,
+        }
     }
 
-    /// Notes that `timeout` ended the attempt, and returns the error that stands for it.
-    pub fn time_out(&mut self) -> Interrupted {
-        self.timed_out = true;
-        Interrupted::TimedOut
+    /// Refuses an attempt after the one that is running, or has just failed.
+    #[inline]
+    fn check_count(&self, options: &mut Options<'_>) -> Result<(), Reason> {
+        let obeys = options.policy.nested != Some(Nested::Independent);
+        if !self.schedule.has_next(options.policy, options.delays.as_deref_mut()) {
+            Err(Reason::Exhausted)
+        } else if obeys && Enclosing::current().single_attempt {
+            Err(Reason::Nested)
+        } else {
+            Ok(())
+        }
     }
 
-    /// Takes in how the attempt went. Returns the wait before the next, or `None` to end the call.
-    // Inlined, a success never builds `rules`. A debug build would only pay for the copies.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn next_wait(&mut self, outcome: Outcome<'_>, rules: Rules<'_>) -> Option<Duration> {
-        let Outcome::Value(Decision::Stop) = outcome else {
-            return self.failed(outcome, rules.into_memory());
-        };
-        if let Some(budget) = rules.budget {
+    /// Ends the call with a success.
+    #[inline]
+    pub fn succeed(&self, options: &Options<'_>) {
+        if let Some(budget) = options.budget {
             budget.earn();
         }
-        if let Some(breaker) = rules.breaker {
-            breaker.record(self.pass, false, self.clock);
+        if let Some(breaker) = options.breaker {
+            breaker.record(self.pass, false, options.mode);
         }
-        telemetry::count_call(rules.site.name, if self.attempts == 1 { "ok" } else { "recovered" });
-        if self.attempts > 1 || scope::has_notes() {
-            self.succeeded_after_trouble(&rules.into_memory());
+        telemetry::count_call(
+            options.function,
+            if self.attempts == 0 { "ok" } else { "recovered" },
+        );
+        if self.attempts > 0 {
+            let (mode, since) = (options.mode, self.logged_start(options));
+            let elapsed = move || Some(time::now(mode).saturating_duration_since(since?));
+            telemetry::log(
+                options.function,
+                self.attempts.saturating_add(1),
+                Event::Recovered,
+                elapsed,
+            );
         }
-        None
     }
 
-    #[cold]
-    fn succeeded_after_trouble(&mut self, rules: &Rules<'_>) {
-        scope::report_success(rules.site);
-        if self.attempts > 1 {
-            self.log(rules, Event::Recovered);
-        }
+    /// When the `elapsed` of log events counts from, if that is known.
+    #[inline]
+    fn logged_start(&self, options: &Options<'_>) -> Option<Instant> {
+        options.timing().map(|timing| timing.started).or(self.first_failure)
     }
 
-    fn log(&mut self, rules: &Rules<'_>, event: Event) {
-        telemetry::log(rules.site.name, self.attempts, event, || {
-            let now = self.clock.now();
-            let mut started = rules.limits.as_ref().and_then(|limits| limits.started);
-            if started.is_none() {
-                let first_failure = &mut self.trouble.get_or_insert_default().first_failure;
-                *first_failure = first_failure.or((self.attempts <= 1).then_some(now));
-                started = *first_failure;
-            }
-            Some(now.saturating_duration_since(started?))
-        });
-    }
-
-    /// How many attempts have begun.
+    /// How many attempts have ended.
     #[must_use]
     pub fn attempts(&self) -> u32 {
         self.attempts
@@ -180,7 +157,7 @@ impl Call {
     /// The last attempt gave no `Ok`.
     pub fn report<T, E>(
         &self,
-        limits: &Limits,
+        timing: Option<&Timing>,
         last: Option<Result<T, E>>,
     ) -> Result<T, RetryError<E>> {
         let last_error = match last {
@@ -188,12 +165,19 @@ impl Call {
             Some(Err(error)) => Some(error),
             None => None,
         };
-        let now = self.clock.now();
-        Err(RetryError {
-            attempts: self.attempts,
-            elapsed: now.saturating_duration_since(limits.started.unwrap_or(now)),
-            reason: self.reason,
-            last_error,
-        })
+        let elapsed = timing.map(Timing::elapsed).unwrap_or_default();
+        Err(RetryError { attempts: self.attempts, elapsed, reason: self.reason, last_error })
+    }
+}
+
+/// Refusing the calls that a probe makes would fail every probe, so they count as part of it.
+#[inline]
+fn pass(breaker: &Breaker, options: &Options<'_>) -> Option<Pass> {
+    if !breaker.is_open() {
+        Some(Pass::Ordinary)
+    } else if Enclosing::current().probes.contains(&Some(breaker.id())) {
+        Some(Pass::Probe)
+    } else {
+        breaker.admit(time::now(options.mode))
     }
 }

@@ -2,83 +2,85 @@
 
 use std::time::Duration;
 
-use crate::Policy;
-use crate::time::platform::Instant;
-use crate::time::{self, Clock};
+use super::scope::Limit;
+use crate::error::Interrupted;
+use crate::policy::Policy;
+use crate::time::{self, Instant, Mode};
 
-/// What `deadline = ...` accepts.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a deadline",
-    label = "expected a duration such as \"5s\", a `Duration`, an `Instant` or an `Option` of one"
-)]
-pub trait Deadline {
-    /// When it falls, for a call that began at `started`.
-    fn instant(self, started: Instant) -> Option<Instant>;
-}
-
-impl Deadline for Duration {
-    fn instant(self, started: Instant) -> Option<Instant> {
-        Some(time::after(started, self))
-    }
-}
-
-impl Deadline for Instant {
-    fn instant(self, _: Instant) -> Option<Instant> {
-        Some(self)
-    }
-}
-
-impl<D: Deadline> Deadline for Option<D> {
-    fn instant(self, started: Instant) -> Option<Instant> {
-        self?.instant(started)
-    }
-}
-
-/// When a call began, and when it and its current attempt must end.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Limits {
-    pub(crate) started: Option<Instant>,
+/// When a call and its latest attempt began, and when they must end.
+#[derive(Debug)]
+pub struct Timing {
+    mode: Mode,
+    pub(crate) started: Instant,
+    attempt_started: Instant,
     pub(crate) deadline: Option<Instant>,
-    pub(crate) timeout: Option<Duration>,
-    /// When `timeout` ends the current attempt.
-    pub(crate) attempt_end: Option<Instant>,
+    timeout: Option<Duration>,
 }
 
-impl Limits {
+impl Timing {
     /// Notes that the call begins now.
     #[inline]
     #[must_use]
-    pub fn start(clock: Clock) -> Self {
-        Self { started: Some(clock.now()), ..Self::default() }
+    pub fn start(mode: Mode) -> Self {
+        let started = time::now(mode);
+        Self { mode, started, attempt_started: started, deadline: None, timeout: None }
     }
 
     /// Reads the clock only if `policy` has a use for it.
     #[inline]
     #[must_use]
-    pub fn for_policy(clock: Clock, policy: &Policy) -> Self {
-        match policy.max_elapsed {
-            Some(_) => Self::start(clock),
-            None => Self::default(),
-        }
-    }
-
-    /// Sets `deadline`.
-    #[must_use]
-    pub fn deadline(mut self, deadline: impl Deadline) -> Self {
-        self.deadline = self.started.and_then(|started| deadline.instant(started));
-        self
+    pub fn for_policy(mode: Mode, policy: &Policy) -> Option<Self> {
+        policy.max_elapsed.is_some().then(|| Self::start(mode))
     }
 
     /// Sets `timeout`.
     #[inline]
     #[must_use]
-    pub fn timeout(mut self, timeout: impl Into<Option<Duration>>) -> Self {
-        self.timeout = timeout.into();
-        self
+    pub fn timeout(self, timeout: impl Into<Option<Duration>>) -> Self {
+        Self { timeout: timeout.into(), ..self }
     }
 
-    /// When `max_elapsed` runs out.
-    pub(crate) fn retries_end(&self, policy: &Policy) -> Option<Instant> {
-        Some(time::after(self.started?, policy.max_elapsed?))
+    /// The time at which an attempt begins, after `attempts` others. For the first it was just read.
+    #[inline]
+    fn start_of_attempt(&self, attempts: u32) -> Instant {
+        if attempts == 0 { self.started } else { time::now(self.mode) }
+    }
+
+    #[inline]
+    pub(super) fn is_past_deadline(&self, attempts: u32) -> bool {
+        self.deadline.is_some_and(|deadline| self.start_of_attempt(attempts) >= deadline)
+    }
+
+    /// Starts an attempt's `timeout`, and returns the limit that would cut the attempt off.
+    #[inline]
+    pub(super) fn begin_attempt(&mut self, attempts: u32) -> Option<Limit> {
+        self.attempt_started = self.start_of_attempt(attempts);
+        let deadline = self.deadline.map(|at| Limit { at, why: Interrupted::DeadlineExceeded });
+        let timeout = self.attempt_end().map(|at| Limit { at, why: Interrupted::TimedOut });
+        Limit::nearer(deadline, timeout)
+    }
+
+    fn attempt_end(&self) -> Option<Instant> {
+        Some(time::after(self.attempt_started, self.timeout?))
+    }
+
+    /// Whether the latest attempt has used up its `timeout`.
+    pub(super) fn has_timed_out(&self) -> bool {
+        self.attempt_end().is_some_and(|end| time::now(self.mode) >= end)
+    }
+
+    /// The first of `timeout`, `deadline` and `max_elapsed` to run out.
+    pub(super) fn nearest_limit(&self, policy: &Policy) -> Option<Instant> {
+        let retries_end = policy.max_elapsed.map(|limit| time::after(self.started, limit));
+        [self.attempt_end(), self.deadline, retries_end].into_iter().flatten().min()
+    }
+
+    /// Whether `max_elapsed` leaves time for `wait`.
+    pub(super) fn allows_wait(&self, wait: Duration, policy: &Policy) -> bool {
+        policy.is_in_time(self.elapsed().saturating_add(wait))
+    }
+
+    pub(super) fn elapsed(&self) -> Duration {
+        time::now(self.mode).saturating_duration_since(self.started)
     }
 }

@@ -1,13 +1,12 @@
 //! A circuit breaker that many calls share.
 
+use std::num::NonZeroUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::time::platform::Instant;
-use crate::time::{self, Clock};
-use crate::{call::scope, policy::schedule};
+use crate::time::{self, Instant, Mode};
 
 /// Stops all attempts on a dependency that keeps failing, and probes it until it is back.
 ///
@@ -38,6 +37,9 @@ pub struct Breaker {
     open: AtomicBool,
     next_probe: Mutex<Option<Instant>>,
 }
+
+/// Tells one breaker from another, by its address.
+pub(crate) type BreakerId = NonZeroUsize;
 
 /// The terms on which an attempt was let through.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -98,18 +100,18 @@ impl Breaker {
         self.open.load(Relaxed)
     }
 
-    /// Lets an attempt through while open, if it is the probe or runs inside it. Refusing the calls
-    /// that a probe makes would fail every probe. `on_lease` gets the end of a new probe's lease.
+    pub(crate) fn id(&self) -> BreakerId {
+        std::ptr::NonNull::from(self).addr()
+    }
+
+    /// Lets an attempt through while open, if a probe is due.
     #[cold]
-    pub(crate) fn admit(&self, now: Instant, on_lease: impl FnOnce(Instant)) -> Option<Pass> {
+    pub(crate) fn admit(&self, now: Instant) -> Option<Pass> {
         match &mut *self.lock() {
             None => Some(Pass::Ordinary),
-            Some(next_probe) if now < *next_probe => {
-                scope::holds_lease(*next_probe).then_some(Pass::Probe)
-            }
+            Some(next_probe) if now < *next_probe => None,
             Some(next_probe) => {
                 *next_probe = self.cooled_down(now);
-                on_lease(*next_probe);
                 Some(Pass::Probe)
             }
         }
@@ -117,22 +119,22 @@ impl Breaker {
 
     /// Whether an attempt at `time` would be refused, as things stand.
     pub(crate) fn refuses_at(&self, time: Instant) -> bool {
-        self.is_open() && self.lock().is_some_and(|next_probe| time < next_probe)
+        self.lock().is_some_and(|next_probe| time < next_probe)
     }
 
     #[inline]
-    pub(crate) fn record(&self, pass: Pass, failed: bool, clock: Clock) {
+    pub(crate) fn record(&self, pass: Pass, failed: bool, mode: Mode) {
         if failed || pass == Pass::Probe || self.history.load(Relaxed) != 0 {
-            self.record_unhealthy(pass, failed, clock);
+            self.record_unhealthy(pass, failed, mode);
         }
     }
 
     #[cold]
-    fn record_unhealthy(&self, pass: Pass, failed: bool, clock: Clock) {
+    fn record_unhealthy(&self, pass: Pass, failed: bool, mode: Mode) {
         if self.is_open() {
             // Stragglers from before it opened say nothing about the present.
             if pass == Pass::Probe {
-                self.set_open(failed, clock);
+                self.set_open(failed, mode);
             }
             return;
         }
@@ -140,13 +142,13 @@ impl Breaker {
         let (Ok(before) | Err(before)) =
             self.history.fetch_update(Relaxed, Relaxed, |history| Some(push(history)));
         if failed && push(before).count_ones() >= self.threshold {
-            self.set_open(true, clock);
+            self.set_open(true, mode);
         }
     }
 
-    fn set_open(&self, open: bool, clock: Clock) {
+    fn set_open(&self, open: bool, mode: Mode) {
         let mut next_probe = self.lock();
-        *next_probe = open.then(|| self.cooled_down(clock.now()));
+        *next_probe = open.then(|| self.cooled_down(time::now(mode)));
         self.history.store(0, Relaxed);
         self.open.store(open, Relaxed);
     }
@@ -155,7 +157,7 @@ impl Breaker {
         let spread = self.cooldown / 10;
         let (low, high) =
             (self.cooldown.saturating_sub(spread), self.cooldown.saturating_add(spread));
-        time::after(now, schedule::draw(low, high))
+        time::after(now, time::draw(low, high))
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Instant>> {

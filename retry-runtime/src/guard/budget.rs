@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::time::platform::Instant;
+use crate::time::Instant;
 
 /// A stock of retries for all calls to one dependency, so that an outage does not multiply them.
 ///

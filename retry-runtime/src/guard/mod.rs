@@ -1,4 +1,8 @@
 //! Limits on load that many calls share.
 
-pub(crate) mod breaker;
-pub(crate) mod budget;
+mod breaker;
+mod budget;
+
+pub use self::breaker::Breaker;
+pub(crate) use self::breaker::{BreakerId, Pass};
+pub use self::budget::Budget;

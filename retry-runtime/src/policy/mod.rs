@@ -2,9 +2,12 @@
 
 #[cfg(feature = "serde")]
 mod config;
-pub(crate) mod schedule;
+mod schedule;
 
 use std::time::Duration;
+
+pub use self::schedule::{Delays, Waits};
+pub(crate) use self::schedule::{Schedule, ZERO_WAIT_COUNTS_AS};
 
 /// How a wait is drawn below its cap `c`, so that clients do not return together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -22,18 +25,19 @@ pub enum Jitter {
     None,
 }
 
-/// Whether a function gives up its retries to a retried function that encloses it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+/// How a function's retries combine with those of the retried calls inside it.
+///
+/// A function that sets neither obeys an enclosing [`Shared`](Self::Shared), and imposes nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Nested {
-    /// Having used up its attempts, it gets one in each later attempt of the enclosing function.
-    #[default]
+    /// From its second attempt on, retried calls anywhere inside it make a single attempt.
     Shared,
-    /// It always gets all its attempts.
+    /// It keeps all its attempts inside a `Shared` function, and so do the calls inside it.
     Independent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Attempts {
+enum Attempts {
     AtMost(u32),
     Unlimited,
 }
@@ -62,7 +66,7 @@ pub struct Policy {
     base: Option<Duration>,
     factor: Option<f64>,
     max: Option<Duration>,
-    pub(crate) jitter: Option<Jitter>,
+    jitter: Option<Jitter>,
     max_retry_after: Option<Duration>,
     pub(crate) max_elapsed: Option<Duration>,
     pub(crate) nested: Option<Nested>,
@@ -132,30 +136,21 @@ impl Policy {
         self
     }
 
-    /// Sets what happens inside another retried function. The default is [`Nested::Shared`].
+    /// Sets how its retries combine with those of other layers. By default, it imposes nothing.
     pub const fn nested(mut self, nested: Nested) -> Self {
         self.nested = Some(nested);
         self
-    }
-
-    /// Whether another attempt may follow `made` of them. `delays` replace the default count.
-    pub(crate) fn allows_more_than(&self, made: u32, has_delays: bool) -> bool {
-        match self.attempts {
-            Some(Attempts::AtMost(attempts)) => made < attempts,
-            Some(Attempts::Unlimited) => true,
-            None => has_delays || made < 3,
-        }
     }
 
     fn first_cap(&self) -> Duration {
         self.base.unwrap_or(Duration::from_millis(200))
     }
 
-    pub(crate) fn longest_wait(&self) -> Duration {
+    fn longest_wait(&self) -> Duration {
         self.max.unwrap_or_else(|| self.first_cap().saturating_mul(25))
     }
 
-    pub(crate) fn longest_hint(&self) -> Duration {
+    fn longest_hint(&self) -> Duration {
         self.max_retry_after.unwrap_or_else(|| self.longest_wait().max(Duration::from_secs(60)))
     }
 }

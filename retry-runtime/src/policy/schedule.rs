@@ -1,18 +1,109 @@
-//! How long to wait.
+//! The one sequence of waits, and the rules by which a policy ends it.
 
-use std::cell::RefCell;
-use std::iter::FusedIterator;
+use std::borrow::Borrow;
+use std::iter::{FusedIterator, Peekable};
 use std::time::Duration;
 
-use rand::rngs::{SmallRng, SysRng};
-use rand::{RngExt, SeedableRng};
+use super::{Attempts, Jitter, Policy};
+use crate::error::Reason;
+use crate::time::draw;
 
-use crate::{Jitter, Policy, testing::recorder};
+/// What a zero wait counts for where only the waits move time. Else `max_elapsed` would never come.
+pub(crate) const ZERO_WAIT_COUNTS_AS: Duration = Duration::from_millis(1);
+
+/// How far a call has come through its waits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Schedule {
+    /// How many waits it has handed out.
+    pub(crate) waits: u32,
+    /// The latest of them, for decorrelated jitter. An `f32` keeps every future 16 bytes smaller.
+    previous_seconds: f32,
+}
+
+impl Schedule {
+    pub(crate) const START: Self = Self { waits: 0, previous_seconds: 0.0 };
+
+    /// Whether the count allows another wait. `delays` replace the default count.
+    #[inline]
+    pub(crate) fn has_next(self, policy: &Policy, delays: Option<&mut (dyn Delays + '_)>) -> bool {
+        let has_delay = delays.map(Delays::has_next);
+        let attempts_made = self.waits.saturating_add(1);
+        has_delay != Some(false)
+            && match policy.attempts {
+                Some(Attempts::AtMost(attempts)) => attempts_made < attempts,
+                Some(Attempts::Unlimited) => true,
+                None => has_delay.is_some() || attempts_made < 3,
+            }
+    }
+
+    /// The next wait: the server's `hint` unless that is zero, else a delay, else the backoff.
+    pub(crate) fn next(
+        &mut self,
+        policy: &Policy,
+        mut delays: Option<&mut (dyn Delays + '_)>,
+        hint: Duration,
+    ) -> Result<Duration, Reason> {
+        if !self.has_next(policy, delays.as_deref_mut()) {
+            return Err(Reason::Exhausted);
+        }
+        // A hint adds no attempt, so it takes the place of one of the delays.
+        let delay = delays.and_then(Delays::take_next);
+        let wait = match hint {
+            Duration::ZERO => delay.unwrap_or_else(|| self.backoff(policy)),
+            _ if hint > policy.longest_hint() => return Err(Reason::RetryAfterTooLong),
+            _ if policy.jitter == Some(Jitter::None) => hint,
+            // Never early, and spread over a further fifth.
+            _ => draw(hint, hint.saturating_add(hint / 5)),
+        };
+        *self = Self { waits: self.waits.saturating_add(1), previous_seconds: wait.as_secs_f32() };
+        Ok(wait)
+    }
+
+    fn backoff(self, policy: &Policy) -> Duration {
+        let max = policy.longest_wait();
+        let base = policy.first_cap().min(max);
+        let held = |seconds| Duration::try_from_secs_f64(seconds).unwrap_or(max).clamp(base, max);
+        let steps = self.waits.try_into().unwrap_or(i32::MAX);
+        let growth = policy.factor.unwrap_or(2.0).max(1.0).powi(steps);
+        let cap =
+            if growth > 1.0 && !base.is_zero() { held(base.as_secs_f64() * growth) } else { base };
+        let (low, high) = match policy.jitter.unwrap_or_default() {
+            Jitter::Full => (Duration::ZERO, cap),
+            Jitter::Equal => (cap / 2, cap),
+            Jitter::Additive if cap <= max / 2 => (cap, cap * 2),
+            Jitter::Additive => (max / 2, max),
+            Jitter::Decorrelated => {
+                (base, held(3.0 * base.as_secs_f64().max(self.previous_seconds.into())))
+            }
+            Jitter::None => return cap,
+        };
+        draw(low, high)
+    }
+}
+
+/// The waits that are left of `delays = ...`.
+pub trait Delays {
+    /// Whether there is another.
+    fn has_next(&mut self) -> bool;
+    /// Takes the next.
+    fn take_next(&mut self) -> Option<Duration>;
+}
+
+impl<I: Iterator<Item: Borrow<Duration>>> Delays for Peekable<I> {
+    fn has_next(&mut self) -> bool {
+        self.peek().is_some()
+    }
+
+    fn take_next(&mut self) -> Option<Duration> {
+        self.next().map(|delay| *delay.borrow())
+    }
+}
 
 impl Policy {
     /// The waits between this policy's attempts, jittered afresh, for a loop of your own.
     ///
-    /// It ends with the attempts, or before the wait that takes their sum to `max_elapsed`.
+    /// It ends with the attempts, or before the wait that takes their sum to `max_elapsed`. In that
+    /// sum, a zero wait counts as 1 ms.
     ///
     /// ```
     /// use retry_runtime::{Jitter, Policy};
@@ -22,54 +113,12 @@ impl Policy {
     /// assert_eq!(millis, [200, 400, 800]);
     /// ```
     pub fn waits(&self) -> Waits {
-        Waits { policy: *self, failures: 0, previous: Duration::ZERO, total: Duration::ZERO }
+        Waits { policy: *self, schedule: Schedule::START, elapsed: Duration::ZERO }
     }
 
-    /// The wait after failure number `failure`, counted from 1.
-    pub(crate) fn wait_after(&self, failure: u32, previous: Duration) -> Duration {
-        let max = self.longest_wait();
-        let base = self.first_cap().min(max);
-        let cap = grow(base, self.factor.unwrap_or(2.0), failure - 1, max);
-        match self.jitter.unwrap_or_default() {
-            Jitter::Full => draw(Duration::ZERO, cap),
-            Jitter::Equal => draw(cap / 2, cap),
-            Jitter::Additive => match cap.checked_mul(2) {
-                Some(double) if double <= max => draw(cap, double),
-                _ => draw(max / 2, max),
-            },
-            Jitter::Decorrelated => draw(base, previous.max(base).saturating_mul(3).min(max)),
-            Jitter::None => cap,
-        }
-    }
-
-    /// The wait for a server's hint: never early, and spread over a further fifth.
-    pub(crate) fn wait_for_hint(&self, hint: Duration) -> Duration {
-        match self.jitter.unwrap_or_default() {
-            Jitter::None => hint,
-            _ => draw(hint, hint.saturating_add(hint / 5)),
-        }
-    }
-}
-
-/// `base × factor^steps`, or `max` where that is less or the product overflows.
-fn grow(base: Duration, factor: f64, steps: u32, max: Duration) -> Duration {
-    let growth = factor.max(1.0).powi(steps.try_into().unwrap_or(i32::MAX));
-    if growth <= 1.0 || base.is_zero() {
-        return base;
-    }
-    Duration::try_from_secs_f64(base.as_secs_f64() * growth).map_or(max, |cap| cap.clamp(base, max))
-}
-
-/// A uniform draw, which is seeded under [`testing::record`](crate::testing::record).
-pub(crate) fn draw(low: Duration, high: Duration) -> Duration {
-    thread_local! {
-        // Not `rand::rng()`, which panics in a thread-local's destructor, where buffers get flushed.
-        static RNG: RefCell<SmallRng> =
-            RefCell::new(SmallRng::try_from_rng(&mut SysRng).expect("the system has no entropy"));
-    }
-    match recorder::current() {
-        Some(recorder) => recorder.lock().rng.random_range(low..=high),
-        None => RNG.with_borrow_mut(|rng| rng.random_range(low..=high)),
+    /// Whether a wait may end when this much time has `elapsed`.
+    pub(crate) fn is_in_time(&self, elapsed: Duration) -> bool {
+        self.max_elapsed.is_none_or(|limit| elapsed < limit)
     }
 }
 
@@ -78,23 +127,18 @@ pub(crate) fn draw(low: Duration, high: Duration) -> Duration {
 #[must_use]
 pub struct Waits {
     policy: Policy,
-    failures: u32,
-    previous: Duration,
-    total: Duration,
+    schedule: Schedule,
+    elapsed: Duration,
 }
 
 impl Iterator for Waits {
     type Item = Duration;
 
     fn next(&mut self) -> Option<Duration> {
-        self.failures = self.failures.saturating_add(1);
-        if !self.policy.allows_more_than(self.failures, false) {
-            return None;
-        }
-        self.previous = self.policy.wait_after(self.failures, self.previous);
-        self.total = self.total.saturating_add(self.previous);
-        let in_time = self.policy.max_elapsed.is_none_or(|limit| self.total < limit);
-        in_time.then_some(self.previous)
+        let wait = self.schedule.next(&self.policy, None, Duration::ZERO).ok()?;
+        let takes = if wait.is_zero() { ZERO_WAIT_COUNTS_AS } else { wait };
+        self.elapsed = self.elapsed.saturating_add(takes);
+        self.policy.is_in_time(self.elapsed).then_some(wait)
     }
 }
 

@@ -16,13 +16,18 @@
 //! A recording covers every retried call that its future or closure makes, nested ones too. It
 //! does not reach spawned tasks, other threads or other tests.
 
-pub(crate) mod recorder;
+mod driver;
+mod recorder;
+mod timers;
+mod watch;
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::time::Duration;
 
-use crate::testing::recorder::{Alarm, Recorder};
-use crate::time::platform::{self, Instant};
-use crate::time::{self, Clock};
+use self::recorder::Recorder;
+use self::timers::Purpose;
+use crate::time::{self, Instant, Mode};
 
 const DEFAULT_SEED: u64 = 0;
 
@@ -38,17 +43,18 @@ pub struct Recording<T> {
 
 /// Runs `future` with every wait skipped and recorded. Two runs give the same waits.
 ///
-/// An attempt that is idle for 250 ms of real time counts as hung, and the clock then jumps to
-/// its `timeout` or `deadline`, if it has one.
+/// An attempt that nothing can wake runs into its `timeout` or `deadline` at once. For one that
+/// waits on something real, such as a socket, that limit has to pass in real time.
 pub async fn record<F: IntoFuture>(future: F) -> Recording<F::Output> {
     record_seeded(DEFAULT_SEED, future).await
 }
 
 /// [`record`], with the jitter that `seed` gives.
 pub async fn record_seeded<F: IntoFuture>(seed: u64, future: F) -> Recording<F::Output> {
-    let recorder = Recorder::new(seed, Clock::Async);
-    let output = recorder.clone().drive(future.into_future()).await;
-    finish(&recorder, output)
+    let (recorder, mut future) = (Recorder::new(seed, Mode::Async), pin!(future.into_future()));
+    let recorded = poll_fn(|cx| recorder.scope(|| future.as_mut().poll(cx)));
+    let output = driver::drive(recorder.timers.clone(), recorded).await;
+    Recording { output, waits: recorder.take_waits() }
 }
 
 /// [`record`] for blocking functions.
@@ -58,15 +64,15 @@ pub fn record_blocking<T>(work: impl FnOnce() -> T) -> Recording<T> {
 
 /// [`record_blocking`], with the jitter that `seed` gives.
 pub fn record_blocking_seeded<T>(seed: u64, work: impl FnOnce() -> T) -> Recording<T> {
-    let recorder = Recorder::new(seed, Clock::Blocking);
+    let recorder = Recorder::new(seed, Mode::Blocking);
     let output = recorder.scope(work);
-    finish(&recorder, output)
+    Recording { output, waits: recorder.take_waits() }
 }
 
 /// The time as retried code sees it: virtual inside a recording, the executor's elsewhere.
 #[must_use]
 pub fn now() -> Instant {
-    Clock::Async.now()
+    time::now(Mode::Async)
 }
 
 /// Sleeps on the clock of [`now`], to stand in for slow work. It is not listed among the waits.
@@ -74,13 +80,8 @@ pub fn now() -> Instant {
 /// Under [`record_blocking`] it does not move the clock, and serves only as a `cancel`.
 pub async fn sleep(duration: Duration) {
     let end = time::after(now(), duration);
-    match recorder::current() {
-        Some(recorder) => recorder.passive_timer(end, Alarm::Sleep).await,
-        None => platform::timer(end).await,
+    match Recorder::current() {
+        Some(recorder) => recorder.timers.timer(end, Purpose::Sleep).await,
+        None => time::executor_timer(end).await,
     }
-}
-
-fn finish<T>(recorder: &Recorder, output: T) -> Recording<T> {
-    let waits = std::mem::take(&mut recorder.lock().waits);
-    Recording { output, waits }
 }

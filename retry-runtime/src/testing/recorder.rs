@@ -1,24 +1,21 @@
-//! The virtual clock and seeded jitter behind [`testing`](crate::testing).
+//! One recording's virtual clock and seeded jitter.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::future::poll_fn;
 use std::mem::{self, ManuallyDrop};
-use std::pin::{Pin, pin};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::Context;
 use std::time::Duration;
 
-use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
 
-use crate::call::race::{Cancel, Signal};
-use crate::time::platform::{self, Instant};
-use crate::time::{self, Clock, Timer};
+use super::timers::{Purpose, Timers, VirtualTimer};
+use super::{driver, watch};
+use crate::policy::ZERO_WAIT_COUNTS_AS;
+use crate::time::{self, Clock, Instant, Mode, Signal, Timer};
 
-/// The real time after which the clock moves on although work may be going on. Nothing else tells
-/// a hung attempt from one that is talking to a test server.
-const PATIENCE: Duration = Duration::from_millis(250);
+/// How many zero waits in a row take no time. A loop of more has to reach its time limit too.
+const FREE_ZERO_WAITS: usize = 1000;
 
 thread_local! {
     /// Set only while a recording is polled, so that it never reaches another test or task.
@@ -26,207 +23,117 @@ thread_local! {
     static CURRENT: RefCell<ManuallyDrop<Option<Recorder>>> = const { RefCell::new(ManuallyDrop::new(None)) };
 }
 
-pub(crate) fn current() -> Option<Recorder> {
-    CURRENT.with_borrow(|current| Option::clone(current))
-}
-
-fn replace_current(recorder: Option<Recorder>) -> Option<Recorder> {
-    CURRENT.with_borrow_mut(|current| mem::replace(&mut **current, recorder))
-}
-
 #[derive(Clone)]
-pub(crate) struct Recorder(Arc<Mutex<State>>);
-
-pub(crate) struct State {
-    pub(crate) now: Instant,
-    pub(crate) rng: Xoshiro256PlusPlus,
-    pub(crate) waits: Vec<Duration>,
-    timers: BTreeMap<TimerKey, Waker>,
-    timers_made: u64,
-    /// What was recorded: a future, which [`Recorder::drive`] runs, or a closure.
-    kind: Clock,
+pub(super) struct Recorder {
+    pub(super) timers: Timers,
+    /// What was recorded: a future, which has a [`driver`] around it, or a closure.
+    mode: Mode,
+    log: Arc<Mutex<Log>>,
 }
 
-/// What a timer is for.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Alarm {
-    Sleep,
-    /// A `timeout` or `deadline`, which races an attempt that may be doing real I/O.
-    Cutoff,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct TimerKey {
-    end: Instant,
-    alarm: Alarm,
-    serial: u64,
+struct Log {
+    rng: Xoshiro256PlusPlus,
+    waits: Vec<Duration>,
+    zero_waits_in_a_row: usize,
 }
 
 impl Recorder {
-    pub(crate) fn new(seed: u64, kind: Clock) -> Self {
-        Self(Arc::new(Mutex::new(State {
-            now: Clock::Async.now(),
-            rng: Xoshiro256PlusPlus::seed_from_u64(seed),
-            waits: Vec::new(),
-            timers: BTreeMap::new(),
-            timers_made: 0,
-            kind,
-        })))
+    pub(super) fn new(seed: u64, mode: Mode) -> Self {
+        let rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let log = Log { rng, waits: Vec::new(), zero_waits_in_a_row: 0 };
+        Self { timers: Timers::new(time::now(Mode::Async)), mode, log: Arc::new(log.into()) }
     }
 
-    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn current() -> Option<Self> {
+        CURRENT.with_borrow(|current| Option::clone(current))
     }
 
-    /// Runs `work` with this as the thread's recorder.
-    pub(crate) fn scope<R>(&self, work: impl FnOnce() -> R) -> R {
+    /// Runs `work` with this as the thread's clock.
+    pub(super) fn scope<R>(&self, work: impl FnOnce() -> R) -> R {
         struct Restore(Option<Recorder>);
         impl Drop for Restore {
             fn drop(&mut self) {
-                replace_current(self.0.take());
+                CURRENT.with_borrow_mut(|current| mem::swap(&mut **current, &mut self.0));
             }
         }
-        let _restore = Restore(replace_current(Some(self.clone())));
-        work()
+        let _restore = Restore(CURRENT.with_borrow_mut(|current| current.replace(self.clone())));
+        time::with_clock(&VirtualClock, work)
     }
 
-    /// Runs `future`, and moves the clock to the next timer whenever it has nothing else to do.
-    pub(crate) async fn drive<F: Future>(self, future: F) -> F::Output {
-        let mut future = pin!(future);
-        let activity = Arc::new(Activity::default());
-        let waker = Waker::from(activity.clone());
-        let mut busy_since = None;
-        loop {
-            activity.reset();
-            let poll = || future.as_mut().poll(&mut Context::from_waker(&waker));
-            if let Poll::Ready(output) = self.scope(poll) {
-                return output;
-            }
-            // Lets the executor deliver the wake-ups that it has put off.
-            platform::yield_now().await;
-            let Some(next) = self.next_timer() else {
-                activity.woken(&mut ()).await;
-                continue;
-            };
-            busy_since.take_if(|(timer, _)| *timer != next);
-            let give_up_at = busy_since.get_or_insert_with(|| (next, Instant::now())).1 + PATIENCE;
-            if next.alarm == Alarm::Cutoff {
-                let patience = pin!(platform::real_sleep_until(give_up_at));
-                activity.woken(&mut Cancel::new(patience)).await;
-            }
-            if !activity.is_woken() || Instant::now() >= give_up_at {
-                self.advance_to(next.end);
-            }
-        }
+    pub(super) fn take_waits(&self) -> Vec<Duration> {
+        mem::take(&mut self.log().waits)
     }
 
-    /// A timer that fires when someone else moves the clock.
-    pub(crate) fn passive_timer(&self, end: Instant, alarm: Alarm) -> Timer {
-        let mut state = self.lock();
-        state.timers_made += 1;
-        let key = TimerKey { end, alarm, serial: state.timers_made };
-        Timer::new(VirtualTimer { recorder: self.clone(), key })
-    }
-
-    /// A call's timer. Under a closure that runs its own executor, it has to move the clock itself.
-    pub(crate) fn timer(self, end: Instant, alarm: Alarm) -> Timer {
-        let timer = self.passive_timer(end, alarm);
-        let kind = self.lock().kind;
-        match kind {
-            Clock::Async => timer,
-            Clock::Blocking => Timer::new(self.drive(timer)),
-        }
+    fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Notes a wait that begins now, and returns its end.
-    pub(crate) fn record(&self, wait: Duration) -> Instant {
-        let mut state = self.lock();
-        state.waits.push(wait);
-        time::after(state.now, wait)
+    fn record(&self, wait: Duration) -> Instant {
+        let mut log = self.log();
+        log.waits.push(wait);
+        log.zero_waits_in_a_row = if wait.is_zero() { log.zero_waits_in_a_row + 1 } else { 0 };
+        let is_endless = log.zero_waits_in_a_row > FREE_ZERO_WAITS;
+        time::after(self.timers.now(), if is_endless { ZERO_WAIT_COUNTS_AS } else { wait })
     }
 
-    /// Moves the clock to `end`, or to the timer that fires `cancel`.
-    pub(crate) fn skip_to(&self, end: Instant, cancel: &mut dyn Signal) {
-        while self.lock().now < end && !cancel.has_fired() {
-            self.advance_to(self.next_timer().map_or(end, |next| next.end.min(end)));
-        }
-    }
-
-    fn next_timer(&self) -> Option<TimerKey> {
-        self.lock().timers.keys().next().copied()
-    }
-
-    fn advance_to(&self, time: Instant) {
-        let mut state = self.lock();
-        state.now = state.now.max(time);
-        while let Some(due) = state.timers.first_entry().filter(|timer| timer.key().end <= time) {
-            due.remove().wake();
+    /// Under a closure that runs its own executor, a timer has to move the clock itself.
+    fn boxed(&self, timer: VirtualTimer) -> Timer {
+        match self.mode {
+            Mode::Async => Box::pin(timer),
+            Mode::Blocking => Box::pin(driver::drive(self.timers.clone(), timer)),
         }
     }
 }
 
-/// Notes whether the recorded future has been woken.
-#[derive(Default)]
-struct Activity(Mutex<Wakeup>);
+/// The clock of whichever recording the thread is in.
+struct VirtualClock;
 
-#[derive(Default)]
-struct Wakeup {
-    happened: bool,
-    driver: Option<Waker>,
+fn recorder() -> Recorder {
+    Recorder::current().expect("`scope` sets the recorder along with the clock")
 }
 
-impl Activity {
-    fn lock(&self) -> MutexGuard<'_, Wakeup> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+impl Clock for VirtualClock {
+    fn now(&self) -> Instant {
+        recorder().timers.now()
     }
 
-    fn reset(&self) {
-        self.lock().happened = false;
+    fn wait(&self, duration: Duration) -> Timer {
+        let recorder = recorder();
+        let end = recorder.record(duration);
+        if end == recorder.timers.now() {
+            return Box::pin(time::yield_now());
+        }
+        recorder.boxed(recorder.timers.timer(end, Purpose::Sleep))
     }
 
-    fn is_woken(&self) -> bool {
-        self.lock().happened
-    }
-
-    async fn woken(&self, unless: &mut impl Signal) {
-        poll_fn(|cx| {
-            self.lock().driver = Some(cx.waker().clone());
-            if self.is_woken() || unless.poll_fired(cx) { Poll::Ready(()) } else { Poll::Pending }
-        })
-        .await;
-    }
-}
-
-impl Wake for Activity {
-    fn wake(self: Arc<Self>) {
-        let Wakeup { driver, .. } =
-            mem::replace(&mut *self.lock(), Wakeup { happened: true, driver: None });
-        if let Some(driver) = driver {
-            driver.wake();
+    fn wait_blocking(&self, duration: Duration, stop: &mut dyn Signal) {
+        let recorder = recorder();
+        let (end, timers) = (recorder.record(duration), recorder.timers);
+        // Timer by timer, since one of them may be what fires `stop`.
+        while timers.now() < end && !stop.has_fired() {
+            timers.advance_to(timers.next().map_or(end, |next| next.end.min(end)));
         }
     }
-}
 
-struct VirtualTimer {
-    recorder: Recorder,
-    key: TimerKey,
-}
-
-impl Future for VirtualTimer {
-    type Output = ();
-
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let mut state = self.recorder.lock();
-        if state.now >= self.key.end {
-            return Poll::Ready(());
-        }
-        state.timers.insert(self.key, cx.waker().clone());
-        Poll::Pending
+    fn cutoff_timer(&self, end: Instant) -> Timer {
+        let recorder = recorder();
+        let length = end.saturating_duration_since(recorder.timers.now());
+        let real_end = time::after(Instant::now(), length);
+        recorder.boxed(recorder.timers.timer(end, Purpose::CutOff { real_end }))
     }
-}
 
-impl Drop for VirtualTimer {
-    fn drop(&mut self) {
-        self.recorder.lock().timers.remove(&self.key);
+    fn poll_until(
+        &self,
+        end: Instant,
+        cx: &mut Context<'_>,
+        poll: &mut dyn FnMut(&mut Context<'_>),
+    ) {
+        let kept = watch::poll_watched(cx, poll);
+        recorder().timers.note_work(end, kept);
+    }
+
+    fn draw(&self, most: u64) -> u64 {
+        recorder().log().rng.random_range(0..=most)
     }
 }

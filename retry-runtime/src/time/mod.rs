@@ -1,50 +1,37 @@
-//! Reading the time and waiting, on whichever clock the call runs on.
+//! Reading the time, waiting, and drawing jitter. Each goes to the thread's replacement [`Clock`]
+//! if there is one, and else to the platform.
 
-pub(crate) mod platform;
+mod clock;
+mod platform;
+mod signal;
 
-use std::pin::Pin;
-use std::task::{Context, Poll, Waker};
+use std::cell::RefCell;
+use std::task::{Context, Waker};
 use std::time::Duration;
 
-use crate::call::race::Signal;
-use crate::testing::recorder::{self, Alarm};
-use crate::time::platform::Instant;
+use rand::rngs::{SmallRng, SysRng};
+use rand::{RngExt, SeedableRng};
 
-/// Boxed, so that a call which never waits does not carry a timer's bytes.
-#[must_use]
-pub struct Timer(Pin<Box<dyn Future<Output = ()> + Send + Sync>>);
+pub use self::clock::Timer;
+pub(crate) use self::clock::{Clock, with_clock};
+pub use self::platform::Instant;
+pub(crate) use self::platform::*;
+pub use self::signal::{Once, Signal};
 
-impl Timer {
-    pub(crate) fn new(timer: impl Future<Output = ()> + Send + Sync + 'static) -> Self {
-        Self(Box::pin(timer))
-    }
-}
-
-impl Future for Timer {
-    type Output = ();
-
-    #[inline]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.0.as_mut().poll(cx)
-    }
-}
-
-/// The kind of function that a call belongs to, which decides its clock.
+/// The kind of function that a call belongs to, which decides whose time it keeps.
 #[derive(Clone, Copy, Debug)]
-pub enum Clock {
-    /// The executor's time, which tokio can pause.
+pub enum Mode {
+    /// The executor's, which tokio can pause.
     Async,
-    /// The time that a sleeping thread sees, even inside a paused runtime.
+    /// That of a sleeping thread, even inside a paused runtime.
     Blocking,
 }
 
-impl Clock {
-    pub(crate) fn now(self) -> Instant {
-        match (recorder::current(), self) {
-            (Some(recorder), _) => recorder.lock().now,
-            (None, Self::Async) => platform::now(),
-            (None, Self::Blocking) => Instant::now(),
-        }
+pub(crate) fn now(mode: Mode) -> Instant {
+    match (clock::replacement(), mode) {
+        (Some(clock), _) => clock.now(),
+        (None, Mode::Async) => executor_now(),
+        (None, Mode::Blocking) => Instant::now(),
     }
 }
 
@@ -53,28 +40,21 @@ pub(crate) fn after(start: Instant, duration: Duration) -> Instant {
     start + duration.min(Duration::from_secs(100 * 365 * 24 * 3600))
 }
 
-/// The timer that cuts an attempt off at `end`.
-pub(crate) fn cutoff(end: Instant) -> Timer {
-    match recorder::current() {
-        Some(recorder) => recorder.timer(end, Alarm::Cutoff),
-        None => platform::timer(end),
-    }
-}
-
 /// The wait between two attempts of an async function.
+#[must_use]
 pub fn wait(duration: Duration) -> Timer {
-    match recorder::current().map(|recorder| (recorder.record(duration), recorder)) {
+    match clock::replacement() {
+        Some(clock) => clock.wait(duration),
         // A zero timer may be ready at once, and the loop would then starve its neighbours.
-        _ if duration.is_zero() => Timer::new(platform::yield_now()),
-        Some((end, recorder)) => recorder.timer(end, Alarm::Sleep),
-        None => platform::timer(after(platform::now(), duration)),
+        None if duration.is_zero() => Box::pin(yield_now()),
+        None => executor_timer(after(executor_now(), duration)),
     }
 }
 
-/// The wait between two attempts of a blocking function, cut short by `cancel`.
-pub fn wait_blocking(duration: Duration, cancel: &mut dyn Signal) {
-    if let Some(recorder) = recorder::current() {
-        return recorder.skip_to(recorder.record(duration), cancel);
+/// The wait between two attempts of a blocking function, cut short by `stop`.
+pub fn wait_blocking(duration: Duration, stop: &mut dyn Signal) {
+    if let Some(clock) = clock::replacement() {
+        return clock.wait_blocking(duration, stop);
     }
     if duration.is_zero() {
         return std::thread::yield_now();
@@ -82,10 +62,38 @@ pub fn wait_blocking(duration: Duration, cancel: &mut dyn Signal) {
     let end = after(Instant::now(), duration);
     let (parker, unparker) = parking::pair();
     let waker = Waker::from(unparker);
-    while !cancel.poll_fired(&mut Context::from_waker(&waker)) {
-        match end.saturating_duration_since(Instant::now()) {
-            Duration::ZERO => break,
-            left => platform::park(&parker, left),
-        }
+    while !stop.poll_fired(&mut Context::from_waker(&waker)) && Instant::now() < end {
+        park(&parker, end.saturating_duration_since(Instant::now()));
     }
+}
+
+/// The timer that cuts work off at `end`.
+pub(crate) fn cutoff_timer(end: Instant) -> Timer {
+    clock::replacement().map_or_else(|| executor_timer(end), |clock| clock.cutoff_timer(end))
+}
+
+/// Polls work that is to be cut off at `end`, if at all.
+pub(crate) fn poll_until(
+    end: Option<Instant>,
+    cx: &mut Context<'_>,
+    mut poll: impl FnMut(&mut Context<'_>),
+) {
+    match end.zip(clock::replacement()) {
+        Some((end, clock)) => clock.poll_until(end, cx, &mut poll),
+        None => poll(cx),
+    }
+}
+
+/// A uniform draw from `low` to `high`, of which it reaches at most 584 years past `low`.
+pub(crate) fn draw(low: Duration, high: Duration) -> Duration {
+    thread_local! {
+        // Not `rand::rng()`, which panics in a thread-local's destructor, where buffers get flushed.
+        static RNG: RefCell<SmallRng> =
+            RefCell::new(SmallRng::try_from_rng(&mut SysRng).expect("the system has no entropy"));
+    }
+    let span = high.saturating_sub(low).as_nanos().try_into().unwrap_or(u64::MAX);
+    low + Duration::from_nanos(match clock::replacement() {
+        Some(clock) => clock.draw(span),
+        None => RNG.with_borrow_mut(|rng| rng.random_range(0..=span)),
+    })
 }

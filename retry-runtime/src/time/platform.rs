@@ -1,18 +1,16 @@
 //! Everything that differs between tokio, other executors and `wasm32-unknown-unknown`.
 
+use std::pin::Pin;
+use std::task::Context;
 use std::time::Duration;
 
-pub(crate) use executor::{TaskId, now, task_id, timer, unconstrained, yield_now};
+pub(crate) use executor::*;
 pub use host::Instant;
 pub(crate) use host::*;
 
 #[cfg(not(all(target_arch = "wasm32", target_os = "unknown")))]
 mod host {
     pub use std::time::Instant;
-
-    /// Whether reqwest runs on `fetch`, which does not say why a request failed.
-    #[cfg(feature = "reqwest")]
-    pub(crate) const USES_FETCH: bool = false;
 
     #[cfg(feature = "http")]
     pub(crate) fn wall_clock() -> std::time::SystemTime {
@@ -27,9 +25,6 @@ mod host {
 #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
 mod host {
     pub use web_time::Instant;
-
-    #[cfg(feature = "reqwest")]
-    pub(crate) const USES_FETCH: bool = true;
 
     #[cfg(feature = "http")]
     pub(crate) fn wall_clock() -> std::time::SystemTime {
@@ -55,62 +50,49 @@ pub(crate) async fn real_sleep_until(end: Instant) {
     }
 }
 
+/// Polls outside tokio's cooperative budget, which a busy attempt would otherwise use up first.
+pub(crate) fn is_ready(future: impl Future + Unpin, cx: &mut Context<'_>) -> bool {
+    Pin::new(&mut unconstrained(future)).poll(cx).is_ready()
+}
+
 #[cfg(all(feature = "tokio", not(all(target_arch = "wasm32", target_os = "unknown"))))]
 mod executor {
+    pub(super) use tokio::task::unconstrained;
+    pub(crate) use tokio::task::{Id as TaskId, try_id as task_id, yield_now};
+
     use super::Instant;
-    use crate::call::timing::Deadline;
-    use crate::time::Timer;
+    use crate::time::clock::Timer;
 
-    pub(crate) use tokio::task::{unconstrained, yield_now};
-
-    pub(crate) type TaskId = Option<tokio::task::Id>;
-
-    pub(crate) fn task_id() -> TaskId {
-        tokio::task::try_id()
-    }
-
-    pub(crate) fn now() -> Instant {
+    pub(crate) fn executor_now() -> Instant {
         tokio::time::Instant::now().into_std()
     }
 
-    pub(crate) fn timer(end: Instant) -> Timer {
+    pub(crate) fn executor_timer(end: Instant) -> Timer {
         if tokio::runtime::Handle::try_current().is_ok() {
-            Timer::new(tokio::time::sleep_until(end.into()))
+            Box::pin(tokio::time::sleep_until(end.into()))
         } else {
-            Timer::new(super::real_sleep_until(end))
-        }
-    }
-
-    impl Deadline for tokio::time::Instant {
-        fn instant(self, _: Instant) -> Option<Instant> {
-            Some(self.into_std())
+            Box::pin(super::real_sleep_until(end))
         }
     }
 }
 
 #[cfg(not(all(feature = "tokio", not(all(target_arch = "wasm32", target_os = "unknown")))))]
 mod executor {
-    use std::future::poll_fn;
+    pub(super) use std::convert::identity as unconstrained;
     use std::task::Poll;
 
     use super::Instant;
-    use crate::time::Timer;
+    use crate::time::clock::Timer;
 
-    pub(crate) use std::convert::identity as unconstrained;
+    pub(crate) type TaskId = std::convert::Infallible;
 
-    pub(crate) type TaskId = Option<std::convert::Infallible>;
-
-    pub(crate) fn task_id() -> TaskId {
+    pub(crate) fn task_id() -> Option<TaskId> {
         None
-    }
-
-    pub(crate) fn now() -> Instant {
-        Instant::now()
     }
 
     pub(crate) fn yield_now() -> impl Future<Output = ()> {
         let mut yielded = false;
-        poll_fn(move |cx| {
+        std::future::poll_fn(move |cx| {
             if std::mem::replace(&mut yielded, true) {
                 return Poll::Ready(());
             }
@@ -119,7 +101,11 @@ mod executor {
         })
     }
 
-    pub(crate) fn timer(end: Instant) -> Timer {
-        Timer::new(super::real_sleep_until(end))
+    pub(crate) fn executor_now() -> Instant {
+        Instant::now()
+    }
+
+    pub(crate) fn executor_timer(end: Instant) -> Timer {
+        Box::pin(super::real_sleep_until(end))
     }
 }

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::ops::DerefMut;
 use std::{io, iter};
 
-use crate::Decision;
+use crate::error::Decision;
 
 pub(super) type Link = dyn Error + 'static;
 

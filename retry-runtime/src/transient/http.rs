@@ -5,7 +5,8 @@ use std::time::Duration;
 use ::http::header::{DATE, RETRY_AFTER};
 use ::http::{HeaderMap, StatusCode};
 
-use crate::{Decision, time::platform};
+use crate::error::Decision;
+use crate::time;
 
 /// Retries 408, 429, 500, 502, 503 and 504, no sooner than the headers ask.
 ///
@@ -57,7 +58,7 @@ fn amount(text: &str, per_second: f64) -> Option<Duration> {
 /// Measured from the response's own `Date` if it has one, which cancels clock skew.
 fn until_date(text: &str, headers: &HeaderMap) -> Option<Duration> {
     let sent = headers.get(DATE).and_then(|date| parse_date(date.to_str().ok()?));
-    parse_date(text)?.duration_since(sent.unwrap_or_else(platform::wall_clock)).ok()
+    parse_date(text)?.duration_since(sent.unwrap_or_else(time::wall_clock)).ok()
 }
 
 /// `httpdate` wants each name in title case, and `GMT`.

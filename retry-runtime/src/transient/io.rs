@@ -3,8 +3,7 @@
 use std::io::{Error, ErrorKind};
 
 use super::chain::{self, AsError, Link};
-use crate::Decision;
-use crate::error::NoAnswer;
+use crate::error::{Decision, NoAnswer};
 
 const TRANSIENT: [ErrorKind; 12] = [
     ErrorKind::BrokenPipe,

@@ -8,7 +8,7 @@ use ::http::StatusCode;
 
 use super::chain::{self, AsError, Link};
 use super::{http, io};
-use crate::{Decision, time::platform};
+use crate::error::Decision;
 
 /// Retries timeouts, failed lookups, refused and dropped connections, bodies cut short, and the
 /// statuses of [`transient::http`](super::http()). Bad JSON, URLs and certificates are permanent.
@@ -37,8 +37,9 @@ fn by_type(link: &Link) -> Option<Decision> {
             Some(status) => Some(http::decide(status.as_u16(), None)),
             None if error.is_builder() || error.is_redirect() => Some(Decision::Stop),
             // Only the cause tells a refusal from a bad certificate, or a cut body from bad JSON.
-            None => (error.is_timeout() || platform::USES_FETCH && error.is_request())
-                .then_some(Decision::Retry),
+            None => (error.is_timeout()
+                || cfg!(all(target_arch = "wasm32", target_os = "unknown")) && error.is_request())
+            .then_some(Decision::Retry),
         }
     } else if let Some(error) = link.downcast_ref::<hyper::Error>() {
         // TLS objects with `InvalidData`. Whatever else is left is a connection that broke.

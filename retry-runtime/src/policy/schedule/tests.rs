@@ -4,8 +4,15 @@ use std::time::Duration;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::{Jitter, Policy, Schedule};
 use crate::testing::record_blocking;
-use crate::{Jitter, Policy};
+
+impl Policy {
+    /// The wait after failure number `failure`, counted from 1.
+    fn wait_after(&self, failure: u32, previous: Duration) -> Duration {
+        Schedule { waits: failure - 1, previous_seconds: previous.as_secs_f32() }.backoff(self)
+    }
+}
 
 const RANDOM_KINDS: [Jitter; 4] =
     [Jitter::Full, Jitter::Equal, Jitter::Additive, Jitter::Decorrelated];
@@ -41,13 +48,16 @@ fn any_wait_of_any_policy_is_in_its_range() {
 
         let base = base.min(max);
         let additive = if cap <= max / 2 { cap..=cap * 2 } else { max / 2..=max };
-        let decorrelated = base..=previous.max(base).saturating_mul(3).min(max);
+        let tripled = previous.max(base).saturating_mul(3);
+        let decorrelated = base..=tripled.saturating_add(tripled / 1_000_000).min(max);
         let ranges = [Duration::ZERO..=cap, cap / 2..=cap, additive, decorrelated];
         for (jitter, range) in RANDOM_KINDS.into_iter().zip(ranges) {
             assert!(range.contains(&wait(jitter)), "{jitter:?} {policy:?} {failure}");
         }
-        let hinted = record_blocking(|| policy.wait_for_hint(previous)).output;
-        assert!(hinted.checked_sub(previous).is_some_and(|extra| extra <= previous / 5));
+        let (mut schedule, hint) = (Schedule::START, previous.max(Duration::from_nanos(1)));
+        let patient = policy.max_retry_after(Duration::MAX);
+        let hinted = record_blocking(|| schedule.next(&patient, None, hint)).output.unwrap();
+        assert!(hinted.checked_sub(hint).is_some_and(|extra| extra <= hint / 5));
     }
 }
 

@@ -1,0 +1,50 @@
+//! Events that end a wait or an attempt early.
+
+use std::pin::Pin;
+use std::task::{Context, Waker};
+
+use super::platform::is_ready;
+
+/// An event that stays fired once it has fired.
+pub trait Signal {
+    /// Whether it has fired. If not, `cx` is woken when it does.
+    fn poll_fired(&mut self, cx: &mut Context<'_>) -> bool;
+
+    /// Whether it has fired.
+    fn has_fired(&mut self) -> bool {
+        self.poll_fired(&mut Context::from_waker(Waker::noop()))
+    }
+}
+
+/// Never fires.
+impl Signal for () {
+    #[inline]
+    fn poll_fired(&mut self, _: &mut Context<'_>) -> bool {
+        false
+    }
+}
+
+/// Fires when a future completes, and does not poll it after that.
+pub struct Once<'a, F> {
+    future: Option<Pin<&'a mut F>>,
+    /// Stands in for a `Future` bound at every later step, so that a wrong type is one error.
+    is_ready: fn(Pin<&mut F>, &mut Context<'_>) -> bool,
+}
+
+impl<'a, F> Once<'a, F> {
+    /// Wraps `future`.
+    #[must_use]
+    pub fn new(future: Pin<&'a mut F>) -> Self
+    where
+        F: Future,
+    {
+        Self { future: Some(future), is_ready: |future, cx| is_ready(future, cx) }
+    }
+}
+
+impl<F> Signal for Once<'_, F> {
+    fn poll_fired(&mut self, cx: &mut Context<'_>) -> bool {
+        self.future.take_if(|future| (self.is_ready)(future.as_mut(), cx));
+        self.future.is_none()
+    }
+}
