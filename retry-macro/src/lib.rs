@@ -3,24 +3,18 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
-mod arguments;
 mod blocks;
+mod check;
 mod errors;
 mod expand;
-mod function;
-mod future;
-mod hazards;
-mod instrument;
+mod input;
 mod options;
-mod prologue;
-mod spelling;
 mod tokens;
-mod uses;
 
 use proc_macro::TokenStream;
 
 use crate::errors::Errors;
-use crate::function::Function;
+use crate::input::function::Function;
 use crate::options::Options;
 
 // The snippets need the runtime, so the workspace compiles them with the rest of the manual.

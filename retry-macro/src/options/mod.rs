@@ -1,15 +1,16 @@
 //! The options, checked and ready to expand. A bad one is reported and left out.
 
-mod literals;
-mod raw;
+mod parse;
+mod spelling;
+mod values;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{Expr, Path};
 
-use self::literals::{Attempts, Value};
-pub use self::raw::Written;
-use self::raw::{Kept, Raw};
+pub use self::parse::Written;
+use self::parse::{Kept, Raw};
+use self::values::{Attempts, Value};
 use crate::errors::{Errors, fail};
 use crate::tokens::{bare, last_segment};
 
@@ -105,8 +106,7 @@ impl Policy {
         };
         policy.parse_attempts(raw, errors);
         policy.parse_durations(raw, errors);
-        if let Some(factor) = raw.take("factor").and_then(|it| errors.check(literals::factor(&it)))
-        {
+        if let Some(factor) = raw.take("factor").and_then(|it| errors.check(values::factor(&it))) {
             policy.set("factor", &factor);
         }
         let choices: [(_, _, &[_]); 2] = [
@@ -115,7 +115,7 @@ impl Policy {
         ];
         for (name, kind, variants) in choices {
             if let Some(choice) =
-                raw.take(name).and_then(|it| errors.check(literals::choice(&it, kind, variants)))
+                raw.take(name).and_then(|it| errors.check(values::choice(&it, kind, variants)))
             {
                 policy.set(name, &choice);
             }
@@ -125,7 +125,7 @@ impl Policy {
 
     fn parse_attempts(&mut self, raw: &mut Raw, errors: &mut Errors) {
         let Some(written) = raw.take("attempts") else { return };
-        match errors.check(literals::attempts(&written)) {
+        match errors.check(values::attempts(&written)) {
             Some(Value::Known(Attempts::AtMost(count))) => self.set("attempts", &Value::Known(count)),
             Some(Value::Computed(count)) => self.set("attempts", &Value::<u32>::Computed(count)),
             Some(_) if ["max_elapsed", "deadline", "cancel"].iter().any(|bound| raw.has(bound)) => {
@@ -144,7 +144,7 @@ impl Policy {
         let mut base = None;
         for name in ["base", "max", "max_retry_after", "max_elapsed"] {
             let Some(written) = raw.take(name) else { continue };
-            let Some(duration) = errors.check(literals::duration(&written)) else { continue };
+            let Some(duration) = errors.check(values::duration(&written)) else { continue };
             match (name, &duration, &base) {
                 ("base", Value::Known(duration), _) => base = Some((*duration, written.value)),
                 ("max", Value::Known(max), Some((base, culprit))) if base > max => errors.add(
@@ -153,7 +153,7 @@ impl Policy {
                 ),
                 _ => {}
             }
-            self.set(name, &duration.map(literals::duration_tokens));
+            self.set(name, &duration.map(values::duration_tokens));
         }
     }
 
@@ -165,8 +165,8 @@ impl Policy {
 }
 
 fn duration(mut written: Written) -> syn::Result<Written> {
-    if let Value::Known(duration) = literals::duration(&written)? {
-        written.value = Expr::Verbatim(literals::duration_tokens(duration));
+    if let Value::Known(duration) = values::duration(&written)? {
+        written.value = Expr::Verbatim(values::duration_tokens(duration));
     }
     Ok(written)
 }

@@ -8,7 +8,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Lit, UnOp};
 
-use super::raw::Written;
+use super::parse::Written;
 use crate::errors::fail;
 use crate::tokens::{at, bare};
 

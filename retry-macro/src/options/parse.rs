@@ -7,7 +7,7 @@ use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Expr, Token, parenthesized, token};
 
 use crate::errors::{Errors, fail};
-use crate::spelling;
+use crate::options::spelling;
 use crate::tokens::field_path;
 
 /// `key = value`.

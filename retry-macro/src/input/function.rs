@@ -6,10 +6,11 @@ use syn::parse::{ParseStream, Parser};
 use syn::{Attribute, FnArg, ReturnType, Signature, Token, Visibility};
 
 use crate::errors::{Errors, fail};
-use crate::expand::{self, Retried};
+use crate::expand::retry_loop::{self as expand, Retried};
+use crate::input::arguments;
+use crate::input::closing as future;
 use crate::options::Options;
 use crate::tokens::{braced, is_punct};
-use crate::{arguments, future};
 
 pub struct Function {
     /// Attributes and visibility.

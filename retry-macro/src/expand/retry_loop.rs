@@ -6,13 +6,13 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprPath, PathSegment, Type};
 
-use crate::arguments::Argument;
+use crate::check::walk as uses;
 use crate::errors::Errors;
-use crate::instrument::Instrumented;
+use crate::expand::arguments::{self as prologue, Prologue};
+use crate::input::arguments::Argument;
+use crate::input::foreign::Instrumented;
 use crate::options::{Options, Written, is_async_closure};
-use crate::prologue::{self, Prologue};
 use crate::tokens::{at, bare, braced, has_word, is_punct, rename_self};
-use crate::uses;
 
 /// `quote!`, with locals that the user's code cannot see.
 macro_rules! code {

@@ -5,8 +5,8 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::Expr;
 use syn::spanned::Spanned;
 
-use crate::arguments::{Argument, Kind};
 use crate::errors::Errors;
+use crate::input::arguments::{Argument, Kind};
 use crate::options::Options;
 use crate::tokens::{any_token, at, formats, has_word};
 

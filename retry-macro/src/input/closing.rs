@@ -8,10 +8,10 @@ use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{AssocType, Block, Expr, ExprAsync, ExprReturn, Item, Local, Pat, Stmt, Type};
 
-use crate::arguments::{self, Argument, bare_type};
 use crate::blocks::{declares, find_block, group, verbatim};
 use crate::errors::{Errors, fail};
-use crate::expand::{self, Expansion, Retried};
+use crate::expand::retry_loop::{self as expand, Expansion, Retried};
+use crate::input::arguments::{self, Argument, bare_type};
 use crate::options::Options;
 use crate::tokens::{
     any_token, callee_name, has_word, is_punct, is_word, last_segment, rename_self,

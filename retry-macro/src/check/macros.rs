@@ -6,7 +6,7 @@ use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::{Block, Expr, Lit, Token};
 
-use super::{Position, Walk, consumes, text, variable};
+use super::walk::{Position, Walk, consumes, text, variable};
 use crate::tokens::{formats, is_punct, is_word, refill};
 
 /// Macros that take their operands by reference.

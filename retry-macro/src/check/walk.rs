@@ -2,9 +2,6 @@
 //!
 //! Syntax cannot see every move. A wrong guess costs a clone or a compile error, never a result.
 
-mod flow;
-mod macros;
-
 use std::mem;
 
 use proc_macro2::{Group, Ident, TokenTree};
@@ -15,11 +12,11 @@ use syn::token::Brace;
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Block, Expr, ExprCall, Item, Local, Macro, Pat, Stmt, UnOp};
 
-use crate::arguments::{Argument, Kind, bindings};
+use crate::check::hazards::{self, Hazards};
 use crate::errors::{Errors, fail};
-use crate::hazards::{self, Hazards};
+use crate::expand::arguments as prologue;
+use crate::input::arguments::{Argument, Kind, bindings};
 use crate::options::Options;
-use crate::prologue;
 use crate::tokens::{any_token, bare, braced, callee_name, last_segment};
 
 /// Fills in each argument's usage and reports hazards. Returns `body`, with a clone wherever it
@@ -74,30 +71,30 @@ fn is_harmless(body: &Group, arguments: &[Argument]) -> bool {
 
 /// What becomes of an expression's value.
 #[derive(Clone, Copy, PartialEq)]
-enum Position {
+pub(super) enum Position {
     Used,
     Discarded,
     /// It is the attempt's result.
     Result,
 }
 
-struct Walk<'a> {
-    arguments: &'a mut [Argument],
-    options: &'a Options,
+pub(super) struct Walk<'a> {
+    pub(super) arguments: &'a mut [Argument],
+    pub(super) options: &'a Options,
     /// The locals in scope, each with the argument whose shared data it borrows, if any.
-    locals: Vec<(String, Option<usize>)>,
-    hazards: Hazards,
+    pub(super) locals: Vec<(String, Option<usize>)>,
+    pub(super) hazards: Hazards,
     dropped: Option<(ExprCall, String)>,
     closure: Option<Capture>,
-    break_position: Position,
+    pub(super) break_position: Position,
     /// The shared data that a method is called on, for the parameters of a closure passed to it.
     receiver_source: Option<usize>,
-    rewrites: bool,
+    pub(super) rewrites: bool,
 }
 
 /// How the closures and async blocks around an expression capture.
 #[derive(Clone, Copy, PartialEq)]
-enum Capture {
+pub(super) enum Capture {
     AsNeeded,
     Move,
 }
@@ -118,7 +115,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Notes a use of the variable `name`, and returns the argument that it is, if any.
-    fn mention(&mut self, name: &str, moves: bool) -> Option<&mut Argument> {
+    pub(super) fn mention(&mut self, name: &str, moves: bool) -> Option<&mut Argument> {
         let is_shadowed = self.locals.iter().any(|(local, _)| local == name);
         let argument = self.arguments.iter_mut().find(|argument| argument.text == name)?;
         // Under `macro_rules!`, equal names may be different variables. To miss a change is unsafe.
@@ -127,18 +124,18 @@ impl<'a> Walk<'a> {
         (!is_shadowed).then_some(argument)
     }
 
-    fn declare(&mut self, pat: &mut Pat, source: Option<usize>) {
+    pub(super) fn declare(&mut self, pat: &mut Pat, source: Option<usize>) {
         self.locals.extend(bindings(pat).iter().map(|binding| (text(&binding.ident), source)));
         self.visit_pat_mut(pat);
     }
 
-    fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
+    pub(super) fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
         let outer = self.locals.len();
         walk(self);
         self.locals.truncate(outer);
     }
 
-    fn block(&mut self, block: &mut Block, position: Position) {
+    pub(super) fn block(&mut self, block: &mut Block, position: Position) {
         self.scoped(|this| {
             let count = block.stmts.len();
             for (index, statement) in block.stmts.iter_mut().enumerate() {
@@ -156,7 +153,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Walks an expression that is only borrowed.
-    fn place(&mut self, expr: &mut Expr) {
+    pub(super) fn place(&mut self, expr: &mut Expr) {
         match expr {
             Expr::Path(_) => _ = variable(expr).map(|name| self.mention(&name, false)),
             Expr::Field(inner) => self.place(&mut inner.base),
@@ -167,12 +164,12 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn operand(&mut self, expr: &mut Expr, moves: bool) {
+    pub(super) fn operand(&mut self, expr: &mut Expr, moves: bool) {
         if moves { self.value(expr, Position::Used) } else { self.place(expr) }
     }
 
     /// Walks an expression whose value is taken.
-    fn value(&mut self, expr: &mut Expr, position: Position) {
+    pub(super) fn value(&mut self, expr: &mut Expr, position: Position) {
         match expr {
             Expr::Paren(inner) => return self.value(&mut inner.expr, position),
             Expr::Group(inner) => return self.value(&mut inner.expr, position),
@@ -214,7 +211,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn operation(&mut self, expr: &mut Expr) {
+    pub(super) fn operation(&mut self, expr: &mut Expr) {
         match expr {
             Expr::Path(_) => _ = variable(expr).map(|name| self.mention(&name, true)),
             Expr::Field(_) => self.field(expr),
@@ -275,7 +272,7 @@ impl<'a> Walk<'a> {
     }
 
     /// `request.body` may be a move or a copy. Cloning just that field is right for both.
-    fn field(&mut self, expr: &mut Expr) {
+    pub(super) fn field(&mut self, expr: &mut Expr) {
         self.place(expr);
         let (options, rewrites) = (self.options, self.rewrites);
         let Some(argument) = field_root(expr).and_then(|name| self.mention(&name, false)) else {
@@ -287,7 +284,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn call(&mut self, call: &mut ExprCall) {
+    pub(super) fn call(&mut self, call: &mut ExprCall) {
         self.place(&mut call.func);
         if call.args.len() == 1 && callee_name(&call.func) == "drop" {
             let dropped = field_root(&call.args[0]).and_then(|name| self.mention(&name, false));
@@ -300,12 +297,12 @@ impl<'a> Walk<'a> {
     }
 
     /// Walks what a pattern is matched against, and returns its [`Self::shared_source`].
-    fn scrutinee(&mut self, expr: &mut Expr, moves: bool) -> Option<usize> {
+    pub(super) fn scrutinee(&mut self, expr: &mut Expr, moves: bool) -> Option<usize> {
         self.operand(expr, moves);
         self.shared_source(expr)
     }
 
-    fn captured(&mut self, is_move: bool, walk: impl FnOnce(&mut Self)) {
+    pub(super) fn captured(&mut self, is_move: bool, walk: impl FnOnce(&mut Self)) {
         let outer = self.closure;
         let is_move = is_move || outer == Some(Capture::Move);
         self.closure = Some(if is_move { Capture::Move } else { Capture::AsNeeded });
@@ -348,11 +345,11 @@ impl VisitMut for Walk<'_> {
     }
 }
 
-fn text(name: &Ident) -> String {
+pub(super) fn text(name: &Ident) -> String {
     name.unraw().to_string()
 }
 
-fn variable(expr: &Expr) -> Option<String> {
+pub(super) fn variable(expr: &Expr) -> Option<String> {
     match bare(expr) {
         Expr::Path(path) => path.path.get_ident().map(text),
         _ => None,
@@ -367,12 +364,12 @@ fn field_root(expr: &Expr) -> Option<String> {
     }
 }
 
-fn moves_out(pat: &Pat) -> bool {
+pub(super) fn moves_out(pat: &Pat) -> bool {
     bindings(pat).iter().any(|binding| binding.by_ref.is_none())
 }
 
 /// Whether a method's name says that it takes `self`.
-fn consumes(method: &str, receiver: Option<Kind>) -> bool {
+pub(super) fn consumes(method: &str, receiver: Option<Kind>) -> bool {
     let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| method.starts_with(prefix));
     matches!(method, "into" | "try_into" | "expect")
         || starts_with(&["into_", "try_into_", "unwrap"])

@@ -5,8 +5,8 @@ use std::mem;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprIf, ExprMatch};
 
-use super::{Position, Walk, moves_out, text};
-use crate::hazards;
+use super::walk::{Position, Walk, moves_out, text};
+use crate::check::hazards;
 use crate::tokens::field_path;
 
 impl Walk<'_> {

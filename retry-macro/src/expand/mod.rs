@@ -1,0 +1,4 @@
+//! Writes the function.
+
+pub mod arguments;
+pub mod retry_loop;
