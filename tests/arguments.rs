@@ -1,38 +1,15 @@
-//! Every attempt sees the arguments as the caller passed them, with no clone that is not needed.
+//! What each attempt gets of each argument, with no clone that is not needed.
 #![deny(warnings)]
 #![allow(clippy::all, clippy::pedantic, reason = "the bodies are odd on purpose")]
 
 mod support;
 
-use std::cell::{Cell, RefCell};
-use std::mem;
-use std::sync::Mutex;
+use std::cell::Cell;
+use std::sync::Arc;
 
 use retry_runtime::retry;
 use retry_runtime::testing::{record, record_blocking};
-use support::{Fault, Service};
-
-/// Notes what each attempt sent, and fails the first two.
-struct Wire<T> {
-    service: Service,
-    sent: RefCell<Vec<T>>,
-}
-
-impl<T: Clone + PartialEq + std::fmt::Debug> Wire<T> {
-    fn new() -> Self {
-        Self { service: Service::failing(2), sent: RefCell::default() }
-    }
-
-    fn send(&self, message: T) -> Result<usize, Fault> {
-        self.sent.borrow_mut().push(message);
-        self.service.call()
-    }
-
-    #[track_caller]
-    fn assert_each_attempt_sent(&self, message: T) {
-        assert_eq!(*self.sent.borrow(), vec![message; 3]);
-    }
-}
+use support::{Fault, Service, Wire};
 
 /// Checks that a body sends `expected` every time, as an async and as a blocking function.
 macro_rules! whole_every_time {
@@ -69,6 +46,52 @@ struct Envelope {
     _stamp: u8,
 }
 
+/// Not `Clone`.
+struct Key;
+
+impl AsRef<str> for Key {
+    fn as_ref(&self) -> &str {
+        "key"
+    }
+}
+
+trait Message: Clone + Into<Vec<u8>> {}
+impl Message for Vec<u8> {}
+
+struct Job<'a> {
+    name: &'a String,
+    id: Arc<u8>,
+    connection: &'a mut u8,
+}
+
+fn job<'a>(name: &'a String, connection: &'a mut u8) -> Job<'a> {
+    Job { name, id: Arc::new(7), connection }
+}
+
+fn owned(text: impl Into<String>) -> Vec<u8> {
+    text.into().into()
+}
+
+fn borrowed(key: impl AsRef<str>) -> Vec<u8> {
+    key.as_ref().into()
+}
+
+fn encode(message: impl Message) -> Vec<u8> {
+    message.into()
+}
+
+fn text(text: &str) -> Vec<u8> {
+    text.into()
+}
+
+fn shown(it: Arc<dyn std::fmt::Display>) -> Vec<u8> {
+    it.to_string().into()
+}
+
+fn ping(connection: &mut u8) -> Vec<u8> {
+    vec![*connection]
+}
+
 macro_rules! identity {
     ($value:expr) => {
         $value
@@ -99,10 +122,22 @@ whole_every_time! { wire;
     field_iterated(request: Request) { wire.send(request.body.into_iter().rev().collect()) } with request() => [2, 1];
     struct_updated(envelope: Envelope) { wire.send(Envelope { _stamp: 1, ..envelope }.body) } with Envelope { body: vec![1], _stamp: 0 } => [1];
     bound_by_ref_mut((ref mut list, _): (Vec<u8>, u8)) { list.push(2); wire.send(list.clone()) } with (vec![1], 0) => [1, 2];
-    reference_moved(list: &mut Vec<u8>) { let alias = list; wire.send(alias.clone()) } with &mut vec![1] => [1];
-    optional_reference(list: Option<&mut Vec<u8>>) { let Some(list) = list else { return Ok(0) }; wire.send(list.clone()) } with Some(&mut vec![1]) => [1];
+    reference_moved(list: &mut [u8]) { let alias = list; wire.send(alias.to_vec()) } with &mut [1] => [1];
+    optional_reference(list: Option<&mut [u8]>) { let Some(list) = list else { return Ok(0) }; wire.send(list.to_vec()) } with Some(&mut [1]) => [1];
     optional_object(list: Option<&mut dyn AsRef<[u8]>>) { fn read(it: Option<&mut dyn AsRef<[u8]>>) -> Vec<u8> { (*it.unwrap()).as_ref().to_vec() } wire.send(read(list)) } with Some(&mut [1]) => [1];
-    pinned_reference(list: std::pin::Pin<&mut Vec<u8>>) { wire.send(list.get_mut().clone()) } with std::pin::pin!(vec![1]) => [1];
+    pinned_reference(list: std::pin::Pin<&mut [u8; 1]>) { wire.send(list.get_mut().to_vec()) } with std::pin::pin!([1]) => [1];
+    converted_once(text: impl Into<String>) { wire.send(text.into().into_bytes()) } with "a" => b"a";
+    conversion_passed_on(text: impl Into<String> + std::fmt::Debug + Send) { assert_eq!(format!("{text:?}"), "\"a\""); wire.send(owned(text)) } with "a" => b"a";
+    optional_conversion(text: Option<impl Into<String>>) { wire.send(text.map_or(vec![], owned)) } with Some('a') => b"a";
+    lent(key: impl AsRef<str>) { wire.send(borrowed(key)) } with Key => b"key";
+    lent_as_text(key: impl ToString) { fn send(key: impl ToString) -> Vec<u8> { key.to_string().into() } wire.send(send(key)) } with 7 => b"7";
+    optional_lent(key: Option<impl AsRef<str>>) { wire.send(key.map_or(vec![], borrowed)) } with Some(Key) => b"key";
+    cloned_through_a_supertrait(message: impl Message) { wire.send(encode(message)) } with vec![1] => [1];
+    clonable_iterator(items: impl Iterator<Item = u8> + Clone) { wire.send(items.map(|it| it + 1).collect()) } with 1..3 => [2, 3];
+    field_coerced(job: Job<'_>) { wire.send(text(job.name)) } with job(&"a".into(), &mut 0) => b"a";
+    field_unsized(job: Job<'_>) { wire.send(shown(job.id)) } with job(&"a".into(), &mut 0) => b"7";
+    field_reborrowed(job: Job<'_>) { wire.send(ping(job.connection)) } with job(&"a".into(), &mut 5) => [5];
+    field_configured(Request { #[cfg(any())] mut absent, body, .. }: Request) { #[cfg(any())] absent.clear(); wire.send(body) } with request() => [1, 2];
 
     // None of these moves `request`, which could not be cloned.
     only_borrowed(request: Request) { wire.send((&request.body[..]).to_vec()) } with request() => [1, 2];
@@ -137,7 +172,7 @@ async fn moves_inside_select_and_join_are_seen() {
 }
 
 #[test]
-fn an_argument_is_cloned_once_per_attempt_and_only_if_needed() {
+fn a_clone_is_made_only_for_an_attempt_that_may_come() {
     struct Counted<'a>(&'a Cell<u32>);
     impl Clone for Counted<'_> {
         fn clone(&self) -> Self {
@@ -145,14 +180,83 @@ fn an_argument_is_cloned_once_per_attempt_and_only_if_needed() {
             Self(self.0)
         }
     }
-    #[retry]
-    fn run(borrowed: Counted<'_>, moved: Counted<'_>, _unused: Counted<'_>) -> Result<(), u32> {
-        let moved = [moved];
-        Err(borrowed.0.get() + moved[0].0.get())
+    impl Counted<'_> {
+        #[retry(attempts = attempts)]
+        fn run(self, borrowed: Self, moved: Self, _unused: Self, attempts: u32) -> Result<(), u32> {
+            let moved = [self, moved];
+            Err(borrowed.0.get() + moved[0].0.get())
+        }
     }
-    let clones = [const { Cell::new(0) }; 3];
-    record_blocking(|| run(Counted(&clones[0]), Counted(&clones[1]), Counted(&clones[2])));
-    assert_eq!(clones.map(Cell::into_inner), [0, 3, 0]);
+    for attempts in [1, 3] {
+        let clones = [const { Cell::new(0) }; 4];
+        let [this, borrowed, moved, unused] = clones.each_ref().map(Counted);
+        record_blocking(|| this.run(borrowed, moved, unused, attempts));
+        assert_eq!(clones.map(Cell::into_inner), [attempts - 1, 0, attempts - 1, 0]);
+    }
+}
+
+#[tokio::test]
+async fn the_first_attempt_gets_the_callers_own_buffer() {
+    #[retry]
+    async fn receive(
+        socket: &tokio::net::UdpSocket,
+        mut buffer: Vec<u8>,
+    ) -> std::io::Result<usize> {
+        socket.recv_buf(&mut buffer).await
+    }
+    #[retry(on = |_| buffer.is_empty())]
+    async fn beside_an_option(
+        socket: &tokio::net::UdpSocket,
+        mut buffer: Vec<u8>,
+    ) -> std::io::Result<usize> {
+        socket.recv_buf(&mut buffer).await
+    }
+    let socket = tokio::net::UdpSocket::bind("127.0.0.1:0").await.unwrap();
+    for _ in 0..2 {
+        socket.send_to(&[7; 1000], socket.local_addr().unwrap()).await.unwrap();
+    }
+    assert_eq!(receive(&socket, Vec::with_capacity(1500)).await.unwrap(), 1000);
+    assert_eq!(beside_an_option(&socket, Vec::with_capacity(1500)).await.unwrap(), 1000);
+}
+
+#[test]
+fn later_attempts_see_what_an_option_changed() {
+    #[retry(notify = |_, _, _| token.push('!'))]
+    fn run(wire: &Wire<String>, mut token: String) -> Result<usize, Fault> {
+        wire.send(token)
+    }
+    let wire = Wire::new();
+    record_blocking(|| run(&wire, "a".into()));
+    assert_eq!(*wire.sent.borrow(), ["a", "a!", "a!!"]);
+}
+
+#[test]
+fn bounds_count_wherever_they_are_written() {
+    #[retry]
+    fn run<N: Into<String>, A>(wire: &Wire<Vec<u8>>, name: N, address: A) -> Result<usize, Fault>
+    where
+        A: std::net::ToSocketAddrs,
+    {
+        fn port(address: impl std::net::ToSocketAddrs) -> u8 {
+            address.to_socket_addrs().unwrap().next().unwrap().port() as u8
+        }
+        wire.send([owned(name), vec![port(address)]].concat())
+    }
+    let wire = Wire::new();
+    record_blocking(|| run(&wire, "a", "127.0.0.1:80"));
+    wire.assert_each_attempt_sent(vec![b'a', 80]);
+}
+
+#[tokio::test]
+async fn an_option_may_borrow_an_argument_and_clone_from_it() {
+    async fn stopped(_: &Request, _: Vec<u8>) {
+        std::future::pending().await
+    }
+    #[retry(cancel = stopped(&job, job.body.clone()))]
+    async fn run(service: &Service, job: Request) -> Result<usize, Fault> {
+        Ok(service.send().await? + job.body.len())
+    }
+    assert_eq!(record(run(&Service::failing(2), request())).await.output, Ok(5));
 }
 
 #[test]
@@ -171,78 +275,4 @@ fn kept_arguments_carry_their_changes_over() {
     let (wire, mut tens) = (Wire::new(), (1..).map(|n| n * 10));
     record_blocking(|| run(&wire, &[1, 2, 3], || tens.next().unwrap(), &mut vec![0, 100, 200]));
     assert_eq!(*wire.sent.borrow(), [11, 122, 233]);
-}
-
-struct Batcher {
-    buffer: Vec<u8>,
-    locked: Mutex<Vec<u8>>,
-    connection: Option<u8>,
-}
-
-// These come close to the hazard of taking data ahead of a failure, and lose nothing.
-impl Batcher {
-    #[retry]
-    fn take_after_the_send(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
-        self.connection.take();
-        wire.send(self.buffer.clone().drain(..).collect())?;
-        self.locked.lock().unwrap().drain(..);
-        Ok(mem::take(&mut self.buffer))
-    }
-
-    #[retry]
-    fn take_on_another_branch(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
-        if self.buffer.len() > 9 {
-            return Ok(mem::take(&mut self.buffer));
-        }
-        match self.connection {
-            Some(_) => Ok(self.buffer.drain(..).collect()),
-            None => wire.send(self.buffer.clone()).map(|_| self.buffer.clone()),
-        }
-    }
-
-    #[retry]
-    fn drain_what_was_sent(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
-        while !self.buffer.is_empty() {
-            wire.send(self.buffer.clone())?;
-            self.buffer.drain(..);
-        }
-        Ok(vec![1, 2])
-    }
-
-    #[retry]
-    fn take_on_the_way_out(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
-        loop {
-            if wire.send(self.buffer.clone())? > 0 {
-                break Ok(mem::take(&mut self.buffer));
-            }
-        }
-    }
-
-    #[retry(keep(self.connection))]
-    fn reconnect(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
-        let connection = self.connection.take().unwrap_or(1);
-        wire.send(self.buffer.clone())?;
-        self.connection = Some(connection);
-        let sent = loop {
-            break mem::take(&mut self.buffer);
-        };
-        Ok(sent)
-    }
-}
-
-#[test]
-fn data_may_be_taken_once_nothing_can_fail() {
-    for flush in [
-        Batcher::take_after_the_send,
-        Batcher::take_on_another_branch,
-        Batcher::drain_what_was_sent,
-        Batcher::take_on_the_way_out,
-        Batcher::reconnect,
-    ] {
-        let mut batcher =
-            Batcher { buffer: vec![1, 2], locked: Mutex::default(), connection: None };
-        let wire = Wire::new();
-        assert_eq!(record_blocking(|| flush(&mut batcher, &wire)).output, Ok(vec![1, 2]));
-        wire.assert_each_attempt_sent(vec![1, 2]);
-    }
 }

@@ -36,9 +36,13 @@ mod hostile {
         attempt: u32,
         delay: u8,
         policy: super::Code,
+        name: impl ::std::convert::Into<::std::string::String>,
+        key: impl ::std::fmt::Debug,
+        pair: (u32, u32),
         mut last: ::std::vec::Vec<u32>,
     ) -> ::std::result::Result<(), ::retry_runtime::RetryError<super::Code>> {
-        last.push(limits.number());
+        let _used = ::std::convert::identity((name, ::std::convert::identity(key)));
+        last.push(limits.number() + pair.0);
         ::std::future::ready(::std::result::Result::Err(super::Code(last.len()))).await
     }
 }
@@ -54,7 +58,7 @@ impl From<retry_runtime::Interrupted> for Code {
 
 #[tokio::test]
 async fn the_users_names_do_not_matter() {
-    let recording = record(hostile::run(3, 4, Code(1), Vec::new())).await;
+    let recording = record(hostile::run(3, 4, Code(1), "", (), (0, 0), Vec::new())).await;
     assert_eq!(
         recording.waits.iter().map(std::time::Duration::as_secs).collect::<Vec<_>>(),
         [1, 4]
@@ -90,6 +94,8 @@ mod no_new_warnings {
     #[retry] async fn endless() -> Result<u8> { loop { ready(()).await; } }
     #[retry] async fn never_ok() -> Result<std::convert::Infallible> { loop { ready(Result::Ok(())).await?; } }
     #[retry] fn consumed(text: String) -> Result<u8> { Err(std::io::Error::other(text)) }
-    #[retry] async fn borrowed(text: String, out: &mut String) -> Result<()> { out.push_str(&text); ready(Ok(())).await }
+    #[retry(keep(out))] async fn borrowed(text: String, out: &mut String) -> Result<()> { out.push_str(&text); ready(Ok(())).await }
+    #[retry] fn converted(text: impl Into<String>, path: impl AsRef<std::path::Path>) -> Result<()> { std::fs::write(path, text.into()) }
+    #[retry] fn field(pair: (String, String)) -> Result<u8> { Err(std::io::Error::other(pair.0)) }
     #[retry] fn opens_with_items() -> Result<String> { use std::fs; fs::read_to_string("") }
 }

@@ -281,6 +281,27 @@ async fn common_error_types_hold_an_interruption() {
     assert_eq!(error.get_ref().unwrap().downcast_ref(), expected);
 }
 
+#[tokio::test(start_paused = true)]
+async fn interrupted_serves_an_error_type_that_is_not_ours() {
+    use tonic::{Code, Status};
+    #[retry(
+        timeout = "1s",
+        cancel = sleep(stop),
+        on = |status| status.code() == Code::Unavailable,
+        interrupted = |why| Status::unavailable(why.to_string()),
+    )]
+    async fn run(service: &Service, stop: Duration) -> Result<usize, Status> {
+        service.hang().await.map_err(|_| Status::internal(""))
+    }
+    for (stop, why, calls) in
+        [(secs(60), Interrupted::TimedOut, 3), (ms(5), Interrupted::Cancelled, 1)]
+    {
+        let service = Service::dead();
+        let status = run(&service, stop).await.unwrap_err();
+        assert_eq!((status.message(), service.calls()), (&*why.to_string(), calls));
+    }
+}
+
 #[retry(attempts = 5, jitter = "none", on = classify, cancel = sleep(stop), report)]
 async fn reported(
     stop: Duration,
@@ -368,7 +389,7 @@ async fn under_report_on_still_judges_a_timeout() {
 
 #[tokio::test(start_paused = true)]
 async fn bind_describes_each_attempt() {
-    #[retry(base = "1s", jitter = "none", deadline = "5s", timeout = "3s", bind = attempt)]
+    #[retry(base = "1s", jitter = "none", deadline = "5s", timeout = "3s", bind = attempt, keep(seen))]
     async fn run(seen: &mut Vec<(u32, bool, Option<Duration>)>) -> Result<(), Fault> {
         seen.push((attempt.number(), attempt.is_last(), attempt.time_left()));
         Err(Fault::Transient(0))
@@ -383,7 +404,7 @@ async fn bind_describes_each_attempt() {
 
 #[test]
 fn the_idempotency_key_is_fixed_for_one_call_and_new_for_the_next() {
-    #[retry(delays = [ms(1)], bind = attempt)]
+    #[retry(delays = [ms(1)], bind = attempt, keep(seen))]
     fn run(seen: &mut Vec<Attempt>) -> Result<(), ()> {
         seen.push(attempt);
         Err(())

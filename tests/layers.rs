@@ -39,8 +39,14 @@ fn the_runtime_has_no_circle_of_imports() {
         "telemetry",
         "guard",
         "call",
+        "expects",
         "private",
         "testing",
     ];
     assert_layered("retry-runtime/src", &layers);
+}
+
+#[test]
+fn the_macro_has_no_circle_of_imports() {
+    assert_layered("retry-macro/src", &["tokens", "errors", "options", "input", "check", "expand"]);
 }

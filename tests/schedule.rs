@@ -216,7 +216,7 @@ fn calls_threads_and_processes_draw_different_waits() {
 
 #[tokio::test(start_paused = true)]
 async fn concurrent_calls_count_their_own_attempts() {
-    #[retry(attempts = 5, bind = attempt)]
+    #[retry(attempts = 5, bind = attempt, keep(numbers))]
     async fn count(service: &Service, numbers: &mut Vec<u32>) -> Result<usize, Fault> {
         numbers.push(attempt.number());
         service.send().await

@@ -342,7 +342,7 @@ mod traits {
 
     #[async_trait]
     trait Patterns {
-        #[retry]
+        #[retry(keep(log))]
         async fn run(&self, service: &Service, (log, entry): (&mut Vec<u8>, u8)) -> Outcome {
             Vec::push(log, entry);
             service.send().await.map(|_| log.len())
@@ -350,6 +350,19 @@ mod traits {
     }
 
     impl Patterns for u8 {}
+
+    #[async_trait]
+    trait Lends {
+        #[retry]
+        async fn lend(&self, service: &Service, key: impl AsRef<str> + Send) -> Outcome {
+            async fn length(key: impl AsRef<str>) -> usize {
+                key.as_ref().len()
+            }
+            Ok(length(key).await + service.send().await?)
+        }
+    }
+
+    impl Lends for u8 {}
 
     #[async_trait(?Send)]
     trait Unsend {
@@ -386,6 +399,7 @@ mod traits {
         boxed_provided: Boxed::provided(&handle(s), s, 3) => 3;
         boxed_span_above: client(s).span_above(client(s)) => 3;
         boxed_span_below: client(s).span_below(client(s)) => 3;
+        boxed_lends_what_is_not_sync: 0.lend(s, "ab") => 5;
         boxed_patterns: Patterns::run(&0_u8, s, (&mut vec![], 1)) => 3;
         #[local] boxed_unsend: ().run(Rc::new(s.clone())) => 3;
         tonic_service: ().greet(s, tonic::Request::new("hi".into())).map(|it| it.map(tonic::Response::into_inner)) => "hi";
@@ -563,7 +577,7 @@ mod signatures {
         Ok(Box::new(text.parse::<u8>()?))
     }
 
-    #[retry]
+    #[retry(keep(out))]
     async fn parsed(s: &Service, text: &str, out: &mut Vec<u8>) -> Result<u8, Box<dyn Error>> {
         out.push(0);
         s.send().await?;

@@ -116,12 +116,12 @@ fn a_closure_is_named_after_its_function() {
 #[test]
 fn instrument_above_is_a_span_per_attempt_and_below_a_span_per_call() {
     #[tracing::instrument(skip_all)]
-    #[retry]
+    #[retry(keep(spans))]
     async fn above(spans: &mut Vec<tracing::Span>) -> Result<(), ()> {
         spans.push(tracing::Span::current());
         Err(())
     }
-    #[retry]
+    #[retry(keep(spans))]
     #[tracing::instrument(skip_all)]
     async fn below(spans: &mut Vec<tracing::Span>) -> Result<(), ()> {
         spans.push(tracing::Span::current());

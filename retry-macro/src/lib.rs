@@ -1,9 +1,11 @@
 //! The `#[retry]` attribute. Depend on `retry-runtime`, which re-exports it.
+//!
+//! It works in three steps: `options` and `input` parse, `check` decides what each attempt gets and
+//! refuses what would lose data, and `expand`, which cannot fail, writes the loop.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
-mod blocks;
 mod check;
 mod errors;
 mod expand;
@@ -11,22 +13,33 @@ mod input;
 mod options;
 mod tokens;
 
-use proc_macro::TokenStream;
+use proc_macro2::TokenStream;
 
 use crate::errors::Errors;
-use crate::input::function::Function;
+use crate::input::{Function, Item};
 use crate::options::Options;
 
 // The snippets need the runtime, so the workspace compiles them with the rest of the manual.
 #[cfg_attr(not(doctest), doc = include_str!("../options.md"))]
 #[proc_macro_attribute]
-pub fn retry(options: TokenStream, item: TokenStream) -> TokenStream {
-    let mut errors = Errors::default();
-    let options = Options::parse(options.into(), &mut errors);
-    let rewritten = Function::parse(item.clone().into())
-        .and_then(|function| function.rewrite(options, &mut errors));
+pub fn retry(
+    options: proc_macro::TokenStream,
+    item: proc_macro::TokenStream,
+) -> proc_macro::TokenStream {
+    let (options, mut errors) = (TokenStream::from(options), Errors::default());
+    let rewritten = match errors.check(Item::parse(item.clone().into())) {
+        Some(Item::Function(function)) => retried(*function, options, &mut errors),
+        Some(Item::Methods(methods)) => errors.check(methods.with_defaults(&options)),
+        Some(Item::Generated) | None => None,
+    };
     // The item is emitted whatever went wrong, so that its callers and the editor keep working.
-    let mut output = errors.check(rewritten).map_or(item, TokenStream::from);
-    output.extend(errors.into_tokens().map(TokenStream::from));
+    let mut output = rewritten.map_or(item, Into::into);
+    output.extend(errors.into_tokens().map(proc_macro::TokenStream::from));
     output
+}
+
+fn retried(function: Function, options: TokenStream, errors: &mut Errors) -> Option<TokenStream> {
+    let options = Options::parse(options, function.attempt.is_async, errors);
+    let plans = check::check(&function, &options, errors)?;
+    Some(expand::expand(function, &plans, &options))
 }

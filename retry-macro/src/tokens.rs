@@ -1,9 +1,10 @@
 //! Questions and edits that work on raw tokens, inside macros too.
 
-use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::{Expr, Path};
+use syn::parse::Parser;
+use syn::{Block, Expr, Path, Stmt};
 
 /// Points errors at `span`, while names stay hygienic and lints see generated code.
 pub fn at(span: Span) -> Span {
@@ -55,9 +56,7 @@ pub fn bare(expr: &Expr) -> &Expr {
 /// `self.buffer` for `&mut self.buffer`: a variable and its fields, with nothing in between.
 pub fn field_path(expr: &Expr) -> Option<String> {
     match bare(expr) {
-        Expr::Path(path) => {
-            Some(path.path.get_ident()?.unraw().to_string().replace("__self", "self"))
-        }
+        Expr::Path(path) => Some(path.path.get_ident()?.unraw().to_string()),
         Expr::Reference(inner) => field_path(&inner.expr),
         Expr::Field(inner) => {
             Some(format!("{}.{}", field_path(&inner.base)?, inner.member.to_token_stream()))
@@ -87,26 +86,44 @@ pub fn formats(literal: &Literal, name: &str) -> bool {
     })
 }
 
-/// Renames the receiver to `__self`, as `#[async_trait]` does.
-pub fn rename_self(tokens: TokenStream) -> TokenStream {
-    let mut tokens: Vec<_> = tokens.into_iter().collect();
-    // A nested function has a `self` of its own, and `use` names a module with it.
-    let mut in_item = false;
-    for index in 0..tokens.len() {
-        let next = tokens.get(index + 1);
-        match &tokens[index] {
-            TokenTree::Group(group) if in_item => in_item = group.delimiter() != Delimiter::Brace,
-            token if in_item => in_item = !is_punct(Some(token), ';'),
-            TokenTree::Group(group) => tokens[index] = refill(group, rename_self(group.stream())),
-            TokenTree::Ident(word) if word == "self" && !is_punct(next, ':') => {
-                tokens[index] = Ident::new("__self", word.span()).into();
-            }
-            TokenTree::Ident(word) => {
-                in_item =
-                    word == "use" || word == "fn" && matches!(next, Some(TokenTree::Ident(_)));
+/// A body that does not parse is being typed, or is newer than `syn`. It must still retry.
+pub fn parse_block(body: &Group) -> Block {
+    let stmts = (Block::parse_within.parse2(body.stream()))
+        .unwrap_or_else(|_| vec![Stmt::Expr(Expr::Verbatim(body.stream()), None)]);
+    Block { brace_token: syn::token::Brace(body.span()), stmts }
+}
+
+pub fn group_of(block: &Block) -> Group {
+    let statements = block.stmts.iter().map(ToTokens::to_token_stream);
+    braced(statements.collect(), block.brace_token.span.join())
+}
+
+/// Whether `name` is one of the space-separated `names`.
+pub fn is_among(name: &str, names: &str) -> bool {
+    names.split(' ').any(|it| it == name)
+}
+
+/// Each use of the variable `name` in `tokens`: the field that it names, or `None` for all of it.
+pub fn uses_of(name: &str, tokens: TokenStream) -> Vec<Option<String>> {
+    let (tokens, mut uses) = (tokens.into_iter().collect::<Vec<_>>(), Vec::new());
+    for (index, token) in tokens.iter().enumerate() {
+        let (before, after) = (&tokens[..index], &tokens[index + 1..]);
+        match token {
+            TokenTree::Group(group) => uses.extend(uses_of(name, group.stream())),
+            TokenTree::Literal(literal) if formats(literal, name) => uses.push(None),
+            TokenTree::Ident(word) if word.unraw() == name => {
+                let is_dot =
+                    |tokens: &[TokenTree], back| is_punct(tokens.iter().nth_back(back), '.');
+                let is_call = matches!(after.get(2), Some(TokenTree::Group(_)))
+                    || is_punct(after.get(2), ':');
+                let field = after.get(1).filter(|_| is_punct(after.first(), '.') && !is_call);
+                // After one dot, but not after two, it is some other value's field.
+                if !is_dot(before, 0) || is_dot(before, 1) {
+                    uses.push(field.map(ToString::to_string));
+                }
             }
             _ => {}
         }
     }
-    tokens.into_iter().collect()
+    uses
 }

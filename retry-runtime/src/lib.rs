@@ -31,6 +31,7 @@
 pub mod __private;
 mod call;
 mod error;
+pub mod expects;
 mod guard;
 mod policy;
 mod telemetry;

@@ -1,6 +1,7 @@
 //! Stand-ins for a dependency that fails.
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+use std::cell::RefCell;
 use std::io;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -98,5 +99,27 @@ impl Service {
 
     pub fn elapsed(&self) -> Duration {
         testing::now() - self.started
+    }
+}
+
+/// Notes what each attempt sent, and fails the first two.
+pub struct Wire<T> {
+    service: Service,
+    pub sent: RefCell<Vec<T>>,
+}
+
+impl<T: Clone + PartialEq + std::fmt::Debug> Wire<T> {
+    pub fn new() -> Self {
+        Self { service: Service::failing(2), sent: RefCell::default() }
+    }
+
+    pub fn send(&self, message: T) -> Result<usize, Fault> {
+        self.sent.borrow_mut().push(message);
+        self.service.call()
+    }
+
+    #[track_caller]
+    pub fn assert_each_attempt_sent(&self, message: T) {
+        assert_eq!(*self.sent.borrow(), vec![message; 3]);
     }
 }

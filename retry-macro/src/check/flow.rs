@@ -3,47 +3,12 @@
 use std::mem;
 
 use syn::visit_mut::VisitMut;
-use syn::{Expr, ExprIf, ExprMatch};
+use syn::{Expr, ExprIf, ExprMatch, Pat};
 
-use super::walk::{Position, Walk, moves_out, text};
-use crate::check::hazards;
-use crate::tokens::field_path;
+use super::walk::{Position, Walk, moves_out};
+use crate::tokens::last_segment;
 
 impl Walk<'_> {
-    /// The argument whose data, shared between attempts, `expr` borrows.
-    pub(super) fn shared_source(&self, expr: &Expr) -> Option<usize> {
-        if let Expr::Tuple(tuple) = expr {
-            return tuple.elems.iter().find_map(|element| self.shared_source(element));
-        }
-        let (variable, locked) = hazards::lender(expr)?;
-        let name = text(variable);
-        if let Some((_, source)) = self.locals.iter().rfind(|(local, _)| *local == name) {
-            return *source;
-        }
-        (self.arguments.iter())
-            .position(|it| it.text == name && (locked || it.kind.is_unique_borrow()))
-    }
-
-    pub(super) fn note_take(&mut self, expr: &Expr, is_discarded: bool) {
-        let Some((mut emptied, other)) = hazards::emptied(expr, is_discarded) else { return };
-        let source =
-            match (self.shared_source(emptied), other.and_then(|it| self.shared_source(it))) {
-                (Some(source), None) => source,
-                // `swap` works in both directions.
-                (None, Some(source)) if matches!(expr, Expr::Call(_)) => {
-                    emptied = other.unwrap_or(emptied);
-                    source
-                }
-                _ => return,
-            };
-        let label = self.arguments[source].label();
-        let place = field_path(emptied).filter(|path| path.split('.').next() == Some(label));
-        let place = place.unwrap_or_else(|| label.to_owned());
-        if !self.options.keeps(&place) {
-            self.hazards.take(expr, place, is_discarded && other.is_none());
-        }
-    }
-
     /// Walks code that may be left early, or not run at all.
     pub(super) fn optional(&mut self, walk: impl FnOnce(&mut Self)) {
         let before = self.hazards.taken.clone();
@@ -81,6 +46,11 @@ impl Walk<'_> {
             this.block(&mut branching.then_branch, position);
             taken_by_then = mem::replace(&mut this.hazards.taken, before);
         });
+        if let Expr::Let(test) = &*branching.cond {
+            let take =
+                self.hazards.passed_on_by(&test.expr).filter(|_| matches_all_data(&test.pat));
+            self.hazards.found_nothing(take);
+        }
         if let Some((_, otherwise)) = &mut branching.else_branch {
             self.value(otherwise, position);
         }
@@ -90,14 +60,31 @@ impl Walk<'_> {
     pub(super) fn match_arms(&mut self, branching: &mut ExprMatch, position: Position) {
         let moves = branching.arms.iter().any(|arm| moves_out(&arm.pat));
         let source = self.scrutinee(&mut branching.expr, moves);
+        let take = self.hazards.passed_on_by(&branching.expr);
         let before = mem::take(&mut self.hazards.taken);
         for arm in &mut branching.arms {
             let taken_by_others = mem::replace(&mut self.hazards.taken, before.clone());
+            self.hazards.found_nothing(take.filter(|_| matches_no_data(&arm.pat)));
             self.scoped(|this| {
-                this.declare(&mut arm.pat, source);
+                this.declare(&mut arm.pat, source.as_ref());
                 this.value(&mut arm.body, position);
             });
             self.hazards.join(taken_by_others);
         }
     }
+}
+
+/// Whether the pattern is `None` or `Err(..)`.
+fn matches_no_data(pat: &Pat) -> bool {
+    match pat {
+        Pat::Ident(binding) => binding.ident == "None",
+        Pat::TupleStruct(variant) => last_segment(&variant.path) == "Err",
+        _ => false,
+    }
+}
+
+/// Whether the pattern is `Some(name)` or `Ok(name)`, and so fails only where there is no data.
+pub(super) fn matches_all_data(pat: &Pat) -> bool {
+    matches!(pat, Pat::TupleStruct(variant) if ["Some", "Ok"].contains(&&*last_segment(&variant.path))
+        && variant.elems.iter().all(|it| matches!(it, Pat::Ident(_) | Pat::Tuple(_) | Pat::Wild(_))))
 }

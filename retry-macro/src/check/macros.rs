@@ -6,42 +6,18 @@ use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::{Block, Expr, Lit, Token};
 
-use super::walk::{Position, Walk, consumes, text, variable};
-use crate::tokens::{formats, is_punct, is_word, refill};
+use super::walk::{Position, Use, Walk, consumes, text, variable};
+use crate::tokens::{formats, is_among, is_punct, is_word, refill};
 
 /// Macros that take their operands by reference.
-const BORROWING: &[&str] = &[
-    "format",
-    "format_args",
-    "print",
-    "println",
-    "eprint",
-    "eprintln",
-    "write",
-    "writeln",
-    "panic",
-    "todo",
-    "unimplemented",
-    "unreachable",
-    "matches",
-    "ensure",
-    "json",
-    "log",
-    "event",
-    "span",
-    "trace",
-    "debug",
-    "info",
-    "warn",
-    "error",
-    "params",
-    "stringify",
-];
+const BORROWING: &str = "format format_args print println eprint eprintln write writeln panic todo \
+                         unimplemented unreachable matches ensure json log event span trace debug \
+                         info warn error params stringify";
 
 impl Walk<'_> {
     pub(super) fn invocation(&mut self, name: &str, tokens: &mut TokenStream) {
         let has_format = matches!(tokens.clone().into_iter().next(), Some(TokenTree::Literal(_)));
-        let borrows = BORROWING.contains(&name)
+        let borrows = is_among(name, BORROWING)
             || name.contains("assert")
             || name.ends_with("_span")
             || name.starts_with("query")
@@ -50,7 +26,7 @@ impl Walk<'_> {
         let moves_fields = name == "vec";
         self.optional(|this| this.tokens(tokens, borrows, moves_fields));
         if name == "bail" || name == "ensure" {
-            self.hazards.may_fail();
+            self.hazards.may_fail(None);
         }
     }
 
@@ -68,7 +44,13 @@ impl Walk<'_> {
                     self.format_string(&format.token());
                 }
                 let moves = !borrows && (moves_fields || variable(operand).is_some());
-                self.optional(|this| this.operand(operand, moves));
+                self.optional(|this| {
+                    if moves && !moves_fields {
+                        this.pass_on(operand)
+                    } else {
+                        this.operand(operand, moves)
+                    }
+                });
             }
             self.store(tokens, &operands);
         } else if let (false, Ok(stmts)) = (borrows, Block::parse_within.parse2(tokens.clone())) {
@@ -94,7 +76,7 @@ impl Walk<'_> {
                 // `?name` is a field in a log macro, and a `?` after an operand is the operator.
                 TokenTree::Punct(punct) if punct.as_char() == '?' => {
                     if matches!(before(1), Some(TokenTree::Group(_) | TokenTree::Ident(_))) {
-                        self.hazards.may_fail();
+                        self.hazards.may_fail(None);
                     }
                 }
                 TokenTree::Punct(_) => {}
@@ -112,7 +94,7 @@ impl Walk<'_> {
                             !borrows && !is_lent && !is_punct(next, ':')
                         }
                     };
-                    self.mention(&text(name), moves);
+                    self.mention(&text(name), if moves { Use::PassedOn } else { Use::Borrowed });
                 }
                 TokenTree::Group(group) => {
                     let mut inner = group.stream();
@@ -134,17 +116,14 @@ impl Walk<'_> {
     }
 
     fn format_string(&mut self, literal: &proc_macro2::Literal) {
-        for index in 0..self.arguments.len() {
-            let name = self.arguments[index].text.clone();
-            if formats(literal, &name) {
-                self.mention(&name, false);
-            }
+        for argument in self.arguments.iter().filter(|it| formats(literal, &it.text)) {
+            self.mention(&argument.text, Use::Borrowed);
         }
     }
 
     /// A macro sees its tokens exactly as they were written, unless a field has to be cloned.
     fn store(&self, tokens: &mut TokenStream, walked: &impl ToTokens) {
-        if self.rewrites {
+        if self.replacing.is_some() {
             *tokens = walked.to_token_stream();
         }
     }

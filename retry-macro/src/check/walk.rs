@@ -1,72 +1,30 @@
 //! Walks the body to learn what it does with each argument.
-//!
-//! Syntax cannot see every move. A wrong guess costs a clone or a compile error, never a result.
 
-use std::mem;
-
-use proc_macro2::{Group, Ident, TokenTree};
-use quote::quote;
+use proc_macro2::{Ident, TokenStream};
 use syn::ext::IdentExt;
-use syn::parse::Parser;
-use syn::token::Brace;
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Block, Expr, ExprCall, Item, Local, Macro, Pat, Stmt, UnOp};
+use syn::{
+    BinOp, Block, Expr, ExprCall, ExprMethodCall, Generics, Item, Local, Macro, Member, Pat, Stmt,
+    UnOp,
+};
 
-use crate::check::hazards::{self, Hazards};
-use crate::errors::{Errors, fail};
-use crate::expand::arguments as prologue;
-use crate::input::arguments::{Argument, Kind, bindings};
+use super::flow::matches_all_data;
+use super::hazards::Hazards;
+use super::sharing::Source;
+use super::signature;
+use crate::input::{Argument, Bounds, Kind, bindings};
 use crate::options::Options;
-use crate::tokens::{any_token, bare, braced, callee_name, last_segment};
+use crate::tokens::{bare, callee_name, is_among, last_segment};
 
-/// Fills in each argument's usage and reports hazards. Returns `body`, with a clone wherever it
-/// moves a field out of an argument.
-///
-/// # Errors
-///
-/// The body drops an argument, which no loop around it could compile.
-pub fn analyze(
-    body: Group,
-    arguments: &mut [Argument],
-    options: &Options,
-    errors: &mut Errors,
-) -> syn::Result<Group> {
-    if is_harmless(&body, arguments) {
-        return Ok(body);
-    }
-    // A body that does not parse is being typed, or is newer than `syn`. It must still retry.
-    let stmts = (Block::parse_within.parse2(body.stream()))
-        .unwrap_or_else(|_| vec![Stmt::Expr(Expr::Verbatim(body.stream()), None)]);
-    let mut block = Block { brace_token: Brace(body.span()), stmts };
-    let mut walk = Walk::new(arguments, options);
-    walk.block(&mut block, Position::Result);
-    walk.hazards.report(errors);
-    if let Some((call, name)) = walk.dropped {
-        let message = format!(
-            "`{name}` has to outlive this attempt, for the next one, so this `drop` would not \
-             release it; take `{name}` by reference, and drop it in the caller"
-        );
-        return fail(call, message);
-    }
-
-    // Only now is it known which arguments are cloned whole, and so need no more.
-    if !arguments.iter().any(|argument| prologue::clones_fields(argument, options)) {
-        return Ok(body);
-    }
-    let mut walk = Walk::new(arguments, options);
-    walk.rewrites = true;
-    walk.block(&mut block, Position::Result);
-    let stmts = block.stmts;
-    Ok(braced(quote!(#(#stmts)*), body.span()))
-}
-
-/// Whether the walk can be skipped, which saves most functions the time to parse their bodies.
-fn is_harmless(body: &Group, arguments: &[Argument]) -> bool {
-    arguments.iter().all(|argument| argument.kind == Kind::Copied && argument.mutability.is_none())
-        && !any_token(
-            body.stream(),
-            &|token| matches!(token, TokenTree::Ident(word) if hazards::LOCKS.contains(&word.to_string().as_str())),
-        )
+/// What the body does with an argument.
+#[derive(Clone, Default)]
+pub struct Usage {
+    pub mentions: usize,
+    pub is_moved: bool,
+    /// Whether it is moved in some other way than by passing it on.
+    pub is_stored: bool,
+    pub moves_field: bool,
+    pub fields: Vec<Member>,
 }
 
 /// What becomes of an expression's value.
@@ -74,58 +32,92 @@ fn is_harmless(body: &Group, arguments: &[Argument]) -> bool {
 pub(super) enum Position {
     Used,
     Discarded,
+    /// It is awaited, or has a `?`.
+    Checked,
     /// It is the attempt's result.
     Result,
 }
 
-pub(super) struct Walk<'a> {
-    pub(super) arguments: &'a mut [Argument],
-    pub(super) options: &'a Options,
-    /// The locals in scope, each with the argument whose shared data it borrows, if any.
-    pub(super) locals: Vec<(String, Option<usize>)>,
-    pub(super) hazards: Hazards,
-    dropped: Option<(ExprCall, String)>,
-    closure: Option<Capture>,
-    pub(super) break_position: Position,
-    /// The shared data that a method is called on, for the parameters of a closure passed to it.
-    receiver_source: Option<usize>,
-    pub(super) rewrites: bool,
+/// How a variable is used.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Use {
+    Borrowed,
+    PassedOn,
+    Stored,
 }
 
-/// How the closures and async blocks around an expression capture.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Capture {
-    AsNeeded,
-    Move,
+/// The arguments whose moved fields are to be replaced, and with what.
+type Replacing = (Vec<String>, fn(&Expr) -> TokenStream);
+
+pub(super) struct Walk<'a> {
+    pub(super) arguments: &'a [Argument],
+    pub(super) usages: Vec<Usage>,
+    generics: &'a Generics,
+    pub(super) options: &'a Options,
+    /// The locals in scope, each with the data from outside the attempt that it leads to, if any.
+    pub(super) locals: Vec<(String, Option<Source>)>,
+    pub(super) hazards: Hazards,
+    /// The places that `send` has been called on.
+    pub(super) sent_on: Vec<String>,
+    pub(super) dropped: Option<(ExprCall, String)>,
+    /// Inside a closure or an async block, whether it or one around it is `move`.
+    captures_by_move: Option<bool>,
+    pub(super) break_position: Position,
+    /// What a method is called on, for the parameters of a closure passed to it.
+    receiver_source: Option<Source>,
+    pub(super) replacing: Option<Replacing>,
 }
 
 impl<'a> Walk<'a> {
-    fn new(arguments: &'a mut [Argument], options: &'a Options) -> Self {
+    pub(super) fn new(
+        arguments: &'a [Argument],
+        generics: &'a Generics,
+        options: &'a Options,
+    ) -> Self {
         Self {
             arguments,
+            usages: vec![Usage::default(); arguments.len()],
+            generics,
             options,
             locals: Vec::new(),
             hazards: Hazards::default(),
+            sent_on: Vec::new(),
             dropped: None,
-            closure: None,
+            captures_by_move: None,
             break_position: Position::Used,
             receiver_source: None,
-            rewrites: false,
+            replacing: None,
         }
     }
 
-    /// Notes a use of the variable `name`, and returns the argument that it is, if any.
-    pub(super) fn mention(&mut self, name: &str, moves: bool) -> Option<&mut Argument> {
-        let is_shadowed = self.locals.iter().any(|(local, _)| local == name);
-        let argument = self.arguments.iter_mut().find(|argument| argument.text == name)?;
-        // Under `macro_rules!`, equal names may be different variables. To miss a change is unsafe.
-        argument.usage.mentioned |= !is_shadowed || argument.mutability.is_some();
-        argument.usage.moved |= !is_shadowed && (moves || self.closure == Some(Capture::Move));
-        (!is_shadowed).then_some(argument)
+    pub(super) fn body(&mut self, body: &mut Block) {
+        self.block(body, Position::Result);
     }
 
-    pub(super) fn declare(&mut self, pat: &mut Pat, source: Option<usize>) {
-        self.locals.extend(bindings(pat).iter().map(|binding| (text(&binding.ident), source)));
+    /// The index of the argument that the variable `name` is here, if it is one.
+    fn argument(&self, name: &str) -> Option<usize> {
+        let is_shadowed = self.locals.iter().any(|(local, _)| local == name);
+        self.arguments.iter().position(|argument| argument.text == name && !is_shadowed)
+    }
+
+    pub(super) fn mention(&mut self, name: &str, how: Use) {
+        if let Some(usage) = self.argument(name).map(|index| &mut self.usages[index]) {
+            usage.mentions += 1;
+            usage.is_moved |= how != Use::Borrowed || self.captures_by_move == Some(true);
+            usage.is_stored |= how == Use::Stored;
+        } else if let Some(index) =
+            self.arguments.iter().position(|it| it.text == name && it.is_changeable())
+        {
+            // Under `macro_rules!`, equal names may be different variables. To miss a change is unsafe.
+            self.usages[index].mentions += 1;
+        }
+    }
+
+    pub(super) fn declare(&mut self, pat: &mut Pat, source: Option<&Source>) {
+        for binding in bindings(pat) {
+            let source = source.cloned().map(|it| it.bound(binding.mutability.is_some()));
+            self.locals.push((text(&binding.ident), source));
+        }
         self.visit_pat_mut(pat);
     }
 
@@ -147,7 +139,7 @@ impl<'a> Walk<'a> {
                 }
             }
             if position == Position::Result && matches!(block.stmts.last(), Some(Stmt::Macro(_))) {
-                this.hazards.may_fail();
+                this.hazards.may_fail(None);
             }
         });
     }
@@ -155,8 +147,13 @@ impl<'a> Walk<'a> {
     /// Walks an expression that is only borrowed.
     pub(super) fn place(&mut self, expr: &mut Expr) {
         match expr {
-            Expr::Path(_) => _ = variable(expr).map(|name| self.mention(&name, false)),
-            Expr::Field(inner) => self.place(&mut inner.base),
+            Expr::Path(_) => _ = variable(expr).map(|name| self.mention(&name, Use::Borrowed)),
+            Expr::Field(inner) => {
+                if let Some(index) = variable(&inner.base).and_then(|name| self.argument(&name)) {
+                    self.usages[index].fields.push(inner.member.clone());
+                }
+                self.place(&mut inner.base);
+            }
             Expr::Paren(inner) => self.place(&mut inner.expr),
             Expr::Group(inner) => self.place(&mut inner.expr),
             Expr::Unary(inner) if matches!(inner.op, UnOp::Deref(_)) => self.place(&mut inner.expr),
@@ -166,6 +163,14 @@ impl<'a> Walk<'a> {
 
     pub(super) fn operand(&mut self, expr: &mut Expr, moves: bool) {
         if moves { self.value(expr, Position::Used) } else { self.place(expr) }
+    }
+
+    /// Walks an argument of a call.
+    pub(super) fn pass_on(&mut self, expr: &mut Expr) {
+        match variable(expr) {
+            Some(name) => self.mention(&name, Use::PassedOn),
+            None => self.value(expr, Position::Used),
+        }
     }
 
     /// Walks an expression whose value is taken.
@@ -186,7 +191,7 @@ impl<'a> Walk<'a> {
             }
             Expr::If(branching) => return self.if_else(branching, position),
             Expr::Match(branching) => return self.match_arms(branching, position),
-            Expr::Return(exit) if self.closure.is_none() => {
+            Expr::Return(exit) if self.captures_by_move.is_none() => {
                 exit.expr.iter_mut().for_each(|result| self.value(result, Position::Result));
                 return self.hazards.taken.clear();
             }
@@ -194,26 +199,30 @@ impl<'a> Walk<'a> {
                 exit.expr.iter_mut().for_each(|value| self.value(value, self.break_position));
                 return self.hazards.leaving.append(&mut self.hazards.taken);
             }
+            Expr::Await(syn::ExprAwait { base: inner, .. })
+            | Expr::Try(syn::ExprTry { expr: inner, .. }) => {
+                self.value(inner, Position::Checked);
+            }
             _ => self.operation(expr),
         }
 
-        self.note_take(expr, position == Position::Discarded);
-        let may_fail = match expr {
-            _ if position == Position::Result => {
-                !hazards::is_ok(expr) || self.options.on_ok.is_some()
+        self.note_take(expr, position);
+        let may_fail = match bare(expr) {
+            Expr::Call(call) if position == Position::Result && callee_name(&call.func) == "Ok" => {
+                self.options.on_ok.is_some()
             }
             Expr::Try(_) => true,
-            Expr::Await(_) => self.options.timeout.is_some(),
-            _ => false,
+            Expr::Await(_) if self.options.timeout.is_some() => true,
+            _ => position == Position::Result,
         };
         if may_fail {
-            self.hazards.may_fail();
+            self.hazards.may_fail(self.hazards.passed_on_by(expr));
         }
     }
 
     pub(super) fn operation(&mut self, expr: &mut Expr) {
         match expr {
-            Expr::Path(_) => _ = variable(expr).map(|name| self.mention(&name, true)),
+            Expr::Path(_) => _ = variable(expr).map(|name| self.mention(&name, Use::Stored)),
             Expr::Field(_) => self.field(expr),
             Expr::Unary(inner) if matches!(inner.op, UnOp::Deref(_)) => self.field(expr),
             Expr::Reference(inner) => self.place(&mut inner.expr),
@@ -235,31 +244,22 @@ impl<'a> Walk<'a> {
                 self.operand(&mut binary.left, !compares && !assigns);
                 self.operand(&mut binary.right, !compares);
             }
-            Expr::MethodCall(call) => {
-                let receiver = variable(&call.receiver).and_then(|name| self.mention(&name, false));
-                let consumes = consumes(&call.method.to_string(), receiver.map(|it| it.kind));
-                let source = self.scrutinee(&mut call.receiver, consumes);
-                let outer = mem::replace(&mut self.receiver_source, source);
-                call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
-                self.receiver_source = outer;
-            }
+            Expr::MethodCall(call) => self.method_call(call),
             Expr::Call(call) => self.call(call),
             Expr::Let(test) => {
                 let source = self.scrutinee(&mut test.expr, moves_out(&test.pat));
-                self.declare(&mut test.pat, source);
+                self.declare(&mut test.pat, source.as_ref());
             }
             Expr::ForLoop(each) => {
                 let source = self.scrutinee(&mut each.expr, true);
                 self.repeated(|this| {
-                    this.declare(&mut each.pat, source);
+                    this.declare(&mut each.pat, source.as_ref());
                     this.block(&mut each.body, Position::Discarded);
                 });
             }
             Expr::Closure(closure) => self.captured(closure.capture.is_some(), |this| {
-                closure
-                    .inputs
-                    .iter_mut()
-                    .for_each(|input| this.declare(input, this.receiver_source));
+                let source = this.receiver_source.take();
+                closure.inputs.iter_mut().for_each(|input| this.declare(input, source.as_ref()));
                 this.visit_expr_mut(&mut closure.body);
             }),
             Expr::Async(inner) => self.captured(inner.capture.is_some(), |this| {
@@ -272,42 +272,72 @@ impl<'a> Walk<'a> {
     }
 
     /// `request.body` may be a move or a copy. Cloning just that field is right for both.
-    pub(super) fn field(&mut self, expr: &mut Expr) {
+    fn field(&mut self, expr: &mut Expr) {
         self.place(expr);
-        let (options, rewrites) = (self.options, self.rewrites);
-        let Some(argument) = field_root(expr).and_then(|name| self.mention(&name, false)) else {
-            return;
-        };
-        argument.usage.field_moved = true;
-        if rewrites && prologue::clones_fields(argument, options) {
-            *expr = Expr::Verbatim(prologue::fresh_field(expr));
+        let Some(name) = field_root(expr) else { return };
+        let Some(index) = self.argument(&name) else { return };
+        self.usages[index].moves_field = true;
+        if let Some((_, replace)) =
+            self.replacing.as_ref().filter(|(owners, _)| owners.contains(&name))
+        {
+            *expr = Expr::Verbatim(replace(expr));
         }
     }
 
-    pub(super) fn call(&mut self, call: &mut ExprCall) {
-        self.place(&mut call.func);
+    /// Whether `expr` is an argument of a generic type with one of these bounds.
+    fn has_bounds(&self, expr: &Expr, test: impl Fn(&Bounds<'_>) -> bool) -> bool {
+        let argument = variable(expr).and_then(|name| self.argument(&name));
+        let ty = argument.and_then(|index| self.arguments[index].ty.as_ref());
+        ty.and_then(|ty| Bounds::of(ty, self.generics)).is_some_and(|bounds| test(&bounds))
+    }
+
+    fn method_call(&mut self, call: &mut ExprMethodCall) {
+        let (method, receiver) = (call.method.to_string(), variable(&call.receiver));
+        let receiver =
+            receiver.and_then(|name| self.argument(&name)).map(|index| &self.arguments[index]);
+        let moves = consumes(&method, receiver.map(|it| it.kind))
+            || self.has_bounds(&call.receiver, signature::is_used_up)
+                && !is_among(&method, "clone len size_hint");
+        self.operand(&mut call.receiver, moves);
+        // `LocalKey::with_borrow_mut` and its like hand a closure what they open.
+        let source = if method.starts_with("with") {
+            self.method_source(call)
+        } else {
+            self.source(&call.receiver)
+        };
+        for argument in &mut call.args {
+            self.receiver_source.clone_from(&source);
+            self.pass_on(argument);
+        }
+        self.receiver_source = None;
+    }
+
+    fn call(&mut self, call: &mut ExprCall) {
+        let is_called_once =
+            self.has_bounds(&call.func, |bounds| bounds.find(&["FnOnce"]).is_some());
+        self.operand(&mut call.func, is_called_once);
         if call.args.len() == 1 && callee_name(&call.func) == "drop" {
-            let dropped = field_root(&call.args[0]).and_then(|name| self.mention(&name, false));
-            if let Some(argument) = dropped.filter(|argument| argument.kind.is_by_value()) {
-                let name = argument.label().to_owned();
-                self.dropped.get_or_insert_with(|| (call.clone(), name));
+            let dropped = field_root(&call.args[0]).and_then(|name| self.argument(&name));
+            if let Some(argument) =
+                dropped.map(|it| &self.arguments[it]).filter(|it| it.kind.is_by_value())
+            {
+                self.dropped.get_or_insert_with(|| (call.clone(), argument.label().into()));
             }
         }
-        call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+        call.args.iter_mut().for_each(|argument| self.pass_on(argument));
     }
 
-    /// Walks what a pattern is matched against, and returns its [`Self::shared_source`].
-    pub(super) fn scrutinee(&mut self, expr: &mut Expr, moves: bool) -> Option<usize> {
+    /// Walks what a pattern is matched against, and returns its source.
+    pub(super) fn scrutinee(&mut self, expr: &mut Expr, moves: bool) -> Option<Source> {
         self.operand(expr, moves);
-        self.shared_source(expr)
+        self.source(expr)
     }
 
     pub(super) fn captured(&mut self, is_move: bool, walk: impl FnOnce(&mut Self)) {
-        let outer = self.closure;
-        let is_move = is_move || outer == Some(Capture::Move);
-        self.closure = Some(if is_move { Capture::Move } else { Capture::AsNeeded });
+        let by_move = is_move || self.captures_by_move == Some(true);
+        let outer = self.captures_by_move.replace(by_move);
         self.scoped(walk);
-        self.closure = outer;
+        self.captures_by_move = outer;
     }
 }
 
@@ -326,11 +356,13 @@ impl VisitMut for Walk<'_> {
             source = self.scrutinee(&mut init.expr, moves_out(&local.pat));
             if let Some((_, otherwise)) = &mut init.diverge {
                 let before = self.hazards.taken.clone();
+                let take = self.hazards.passed_on_by(&init.expr);
+                self.hazards.found_nothing(take.filter(|_| matches_all_data(&local.pat)));
                 self.visit_expr_mut(otherwise);
                 self.hazards.taken = before;
             }
         }
-        self.declare(&mut local.pat, source);
+        self.declare(&mut local.pat, source.as_ref());
     }
 
     fn visit_macro_mut(&mut self, invocation: &mut Macro) {
@@ -372,7 +404,7 @@ pub(super) fn moves_out(pat: &Pat) -> bool {
 pub(super) fn consumes(method: &str, receiver: Option<Kind>) -> bool {
     let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| method.starts_with(prefix));
     matches!(method, "into" | "try_into" | "expect")
-        || starts_with(&["into_", "try_into_", "unwrap"])
+        || starts_with(&["into_", "try_into_", "unwrap", "ok_or", "and_then", "map_or"])
         || receiver == Some(Kind::Wrapper)
             && (starts_with(&["map", "and", "or", "ok", "filter", "zip", "flatten", "transpose"])
                 || method.ends_with("_and")

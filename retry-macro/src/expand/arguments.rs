@@ -1,175 +1,209 @@
-//! The statements that give each attempt its arguments as the caller passed them.
+//! The statements that give each attempt its arguments.
 
-use proc_macro2::{Group, TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
-use syn::Expr;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
+use syn::{Expr, Path, Type};
 
-use crate::errors::Errors;
-use crate::input::arguments::{Argument, Kind};
+use crate::check::{Plan, Supply};
+use crate::input::{Argument, Attempt, Kind};
 use crate::options::Options;
-use crate::tokens::{any_token, at, formats, has_word};
+use crate::tokens::at;
 
 #[derive(Default)]
-pub struct Prologue {
+pub struct Supplies {
     /// Runs once, ahead of the loop.
     pub setup: TokenStream,
+    /// Runs ahead of each attempt, and may ask `__may_retry` whether a clone is needed.
+    pub before: TokenStream,
+    pub asks_may_retry: bool,
     /// Never runs. It makes an async attempt borrow these arguments uniquely, since a shared
     /// borrow of one that is not `Sync` would cost the future its `Send`.
     pub captures: TokenStream,
     /// Opens each attempt.
-    pub renewals: TokenStream,
-    /// `self` cannot be shadowed, so a fresh one takes a clone before the attempt, which is
-    /// assigned back after it.
-    pub saved_self: Option<(TokenStream, TokenStream)>,
-    /// A borrowed `self` that has to be reborrowed goes by the name `__self`. This declares it.
+    pub opening: TokenStream,
+    /// Runs after each attempt.
+    pub after: TokenStream,
+    /// Whether the receiver has to be `mut`.
+    pub assigns_self: bool,
+    /// Declares the name that `self` goes by, if it has to be renamed.
     pub self_alias: Option<TokenStream>,
 }
 
-impl Prologue {
-    pub fn new(arguments: &[Argument], body: &Group, options: &Options, is_async: bool) -> Self {
-        let mut prologue = Self::default();
-        for argument in arguments.iter().filter(|argument| argument.usage.mentioned) {
-            if is_async {
-                prologue.capture(argument, options);
+impl Supplies {
+    pub fn new(plans: &[Plan], attempt: &Attempt, options: &Options) -> Self {
+        let mut supplies = Self::default();
+        for (index, plan) in plans.iter().enumerate() {
+            let Argument { name, attrs, kind, text, .. } = &plan.argument;
+            if attempt.is_async && (plan.supply.borrows() || text == "self") {
+                supplies.capture(plan, options);
             }
-            if argument.text == "self" {
-                prologue.renew_self(argument, body, options);
-            } else {
-                prologue.renew(argument, options);
+            if text == "self" {
+                supplies.supply_self(plan, &attempt.body, options);
+                continue;
             }
             // A move that never runs keeps clippy from saying that the function does not consume it.
-            let Argument { name, attrs, usage, .. } = argument;
-            let is_consumed = argument.kind.is_by_value() && (usage.moved || usage.field_moved);
-            if !is_async && is_consumed && argument.text != "self" && !is_kept(argument, options) {
-                let consume =
-                    quote!(if false && return __retry::never() { #(#attrs)* let _moved = #name; });
-                prologue.setup.extend(consume);
+            if !attempt.is_async && plan.supply.borrows() && kind.is_by_value() && plan.is_consumed
+            {
+                supplies.setup.extend(
+                    quote!(if false && return __retry::never() { #(#attrs)* let _moved = #name; }),
+                );
             }
+            supplies.supply(plan, index, options);
         }
-        prologue
+        supplies
     }
 
-    fn capture(&mut self, argument: &Argument, options: &Options) {
-        let Argument { name, attrs, .. } = argument;
-        // These options may hold a shared borrow of it for the whole call.
-        let is_lent = [&options.cancel, &options.delays].into_iter().flatten().any(|option| {
-            let has = |word: &str| has_word(option.value.to_token_stream(), word);
-            has(argument.label())
-                && !["clone", "to_owned", "to_vec", "cancelled_owned"].into_iter().any(has)
-        });
-        self.captures.extend(match argument.kind {
-            Kind::Owned | Kind::Wrapper if !is_lent => quote!(#(#attrs)* let _ = &mut #name;),
-            Kind::Unique if !is_lent => quote!(#(#attrs)* let _ = &mut *#name;),
-            _ => return,
-        });
+    fn capture(&mut self, Plan { argument, fields, .. }: &Plan, options: &Options) {
+        let Argument { name, attrs, kind, .. } = argument;
+        let places = match options.fields_held_by_options(argument.label()) {
+            _ if !kind.is_by_value() && *kind != Kind::Unique => return,
+            Some(held) if held.is_empty() && *kind == Kind::Unique => vec![quote!(*#name)],
+            Some(held) if held.is_empty() => vec![quote!(#name)],
+            Some(held) => fields
+                .iter()
+                .filter(|it| !held.contains(&quote!(#it).to_string()))
+                .map(|it| quote!(#name.#it))
+                .collect(),
+            None => return,
+        };
+        self.captures.extend(quote!(#(#attrs)* { #(let _ = &mut #places;)* }));
     }
 
-    fn renew(&mut self, argument: &Argument, options: &Options) {
-        let Argument { name, mutability, attrs, .. } = argument;
-        let is_mut = mutability.is_some();
-        let renewed = match argument.kind {
-            Kind::Pinned => quote!(#name.as_mut()),
-            _ if is_kept(argument, options) && (is_mut || !argument.kind.is_unique_borrow()) => {
-                return;
-            }
-            Kind::OptionalUnique => {
+    pub(super) fn supply(
+        &mut self,
+        plan @ Plan { argument, supply, .. }: &Plan,
+        index: usize,
+        options: &Options,
+    ) {
+        let Argument { name, mutability, attrs, kind, .. } = argument;
+        if matches!(supply, Supply::InPlace | Supply::Fields) {
+            return;
+        }
+        if mutability.is_some() {
+            // The original's `mut` counts as used, which leaves any warning to the attempt's.
+            self.setup.extend(quote!(#(#attrs)* let _ = &mut #name;));
+        } else if matches!(kind, Kind::Pinned | Kind::OptionalUnique) {
+            self.setup.extend(quote!(#(#attrs)* let mut #name = #name;));
+        }
+        let value = match (supply, kind) {
+            (Supply::Reborrowed, Kind::Pinned) => quote!(#name.as_mut()),
+            (Supply::Reborrowed, Kind::OptionalUnique) => {
                 // The cast shortens a trait object's lifetime along with the borrow's.
                 let cast =
                     argument.trait_object().map(|object| quote!(.map(|it| it as &mut #object)));
                 quote!(#name.as_deref_mut() #cast)
             }
-            Kind::Unique if is_mut || argument.usage.moved => quote!(&mut *#name),
-            Kind::Copied if is_mut => quote!(#name),
-            Kind::RefMut => {
-                let clone = fresh(&quote!(*#name), argument);
-                quote!(&mut #clone)
+            (Supply::Reborrowed, _) => quote!(&mut *#name),
+            (Supply::Cloned, Kind::RefMut) => {
+                let clone = clone_function(plan);
+                quote!(&mut #clone(&*#name))
             }
-            _ if is_cloned(argument, options) => fresh(name, argument),
-            _ => return,
+            (Supply::Cloned, _) => self.cloned(plan, index, options),
+            (Supply::Converted { target, traits }, _) => {
+                self.converted(plan, target, traits, index, options)
+            }
+            (Supply::Referred { target }, _) => code!({
+                fn opaque<__T: ?::core::marker::Sized>(it: &__T) -> impl ::core::convert::AsRef<__T>
+                where __T: ::core::convert::AsRef<__T> { it }
+                opaque(::core::convert::AsRef::<#target>::as_ref(&#name))
+            }),
+            (Supply::Text, _) => quote!(::std::string::ToString::to_string(&#name)),
+            (Supply::Lent { sole_trait }, _) => lent(argument, sole_trait.as_ref()),
+            _ => quote!(#name),
         };
-        if is_mut {
-            // The original's `mut` counts as used, which leaves any warning to the attempt's.
-            self.setup.extend(quote!(#(#attrs)* let _ = &mut #name;));
-        } else if matches!(argument.kind, Kind::Pinned | Kind::OptionalUnique) {
-            self.setup.extend(quote!(#(#attrs)* let mut #name = #name;));
-        }
-        // A local's `mut` may be there for the statements ahead of the async block.
-        let allow = (is_mut && argument.is_local).then(|| quote!(#[allow(unused_mut)]));
-        self.renewals.extend(quote!(#(#attrs)* #allow let #mutability #name = #renewed;));
+        // The `mut` may be there for an option, or for the statements ahead of an async block.
+        let is_used_outside = argument.is_local || options.uses_in_loop(argument.label());
+        let allow = (mutability.is_some() && is_used_outside).then(|| quote!(#[allow(unused_mut)]));
+        self.opening.extend(quote!(#(#attrs)* #allow let #mutability #name = #value;));
     }
 
-    fn renew_self(&mut self, argument: &Argument, body: &Group, options: &Options) {
-        let Argument { name, mutability, .. } = argument;
-        let is_reassigned = mutability.is_some() && !is_kept(argument, options);
-        if is_cloned(argument, options) || argument.kind == Kind::Copied && is_reassigned {
-            let clone = fresh(name, argument);
-            let saved = quote_spanned!(at(name.span())=> __saved);
-            self.saved_self = Some((quote!(let #saved = #clone;), quote!(#name = #saved;)));
-            return;
+    /// The caller's value for the first attempt, and clones for the later ones.
+    pub(super) fn cloned(&mut self, plan: &Plan, index: usize, options: &Options) -> TokenStream {
+        let Argument { name, mutability, attrs, .. } = &plan.argument;
+        let clone = clone_function(plan);
+        let [next, own] =
+            ["next", "own"].map(|it| Ident::new(&format!("__{it}_{index}"), at(name.span())));
+        if options.uses_in_loop(plan.argument.label()) {
+            // The name stays with a clone for the options, whose changes later attempts then see.
+            self.setup.extend(code! {
+                #(#attrs)* #[allow(unused_mut, unused_variables)]
+                let (#mutability #name, mut #next) = (#clone(&#name), __retry::Some(#name));
+            });
+            self.before.extend(
+                code!(#(#attrs)* let #own = #next.take().unwrap_or_else(|| #clone(&#name));),
+            );
+        } else {
+            self.asks_may_retry = true;
+            self.setup.extend(code!(#(#attrs)* let mut #next = __retry::Some(#name);));
+            self.before.extend(
+                code!(#(#attrs)* let #own = __retry::hand_out(&mut #next, __may_retry, #clone);),
+            );
         }
-        // A format string would go on naming the original.
-        let is_formatted = || {
-            any_token(
-                body.stream(),
-                &|token| matches!(token, TokenTree::Literal(it) if formats(it, "self")),
-            )
-        };
-        let is_reborrowed = argument.kind == Kind::Pinned
-            || argument.kind == Kind::Unique && (argument.usage.moved || is_reassigned);
-        if is_reborrowed && !is_formatted() {
-            let alias = proc_macro2::Ident::new("__self", name.span());
-            let used = mutability.map(|_| quote!(let _ = &mut #name;));
-            self.self_alias = Some(quote!(#used let #mutability #alias = #name;));
-            self.renew(argument, options);
-        }
+        quote!(#own)
     }
-}
 
-pub fn is_kept(argument: &Argument, options: &Options) -> bool {
-    options.keeps(argument.label())
-}
-
-fn is_cloned(argument: &Argument, options: &Options) -> bool {
-    argument.kind.is_by_value()
-        && (argument.mutability.is_some() || argument.usage.moved)
-        && !is_kept(argument, options)
-}
-
-pub fn clones_fields(argument: &Argument, options: &Options) -> bool {
-    argument.kind.is_by_value()
-        && argument.usage.field_moved
-        && !is_cloned(argument, options)
-        && !is_kept(argument, options)
-}
-
-pub fn check_keep(arguments: &[Argument], options: &Options, errors: &mut Errors) {
-    let labels: Vec<_> = arguments.iter().map(Argument::label).collect();
-    for kept in &options.keep {
-        let name = kept.path.split('.').next().unwrap_or_default();
-        let message = match arguments.iter().find(|argument| argument.label() == name) {
-            None if labels.is_empty() => {
-                "`keep` names arguments, and the function has none".to_owned()
-            }
-            None => {
-                format!("the function has no `{name}` to keep; it has `{}`", labels.join("`, `"))
-            }
-            Some(argument) if name != kept.path && is_cloned(argument, options) => {
-                format!("each attempt gets a clone of all of `{name}`; write `keep({name})`")
-            }
-            Some(_) => continue,
+    fn converted(
+        &mut self,
+        plan: &Plan,
+        target: &Type,
+        traits: &[Path],
+        index: usize,
+        options: &Options,
+    ) -> TokenStream {
+        let Argument { name, attrs, kind, .. } = &plan.argument;
+        let apply = |function: TokenStream, value: TokenStream| match kind {
+            Kind::Wrapper => quote!(#value.map(#function)),
+            _ => quote!(#function(#value)),
         };
-        errors.add(&kept.expr, message);
+        let converted = apply(quote!(::core::convert::Into::<#target>::into), quote!(#name));
+        self.setup.extend(quote!(#(#attrs)* let #name = #converted;));
+        // The body gets an `impl Into` again, so that its own `.into()` still infers its type.
+        let value = apply(code!(opaque), self.cloned(plan, index, options));
+        code!({
+            fn opaque<__T: #(#traits +)*>(it: __T) -> impl ::core::convert::Into<__T> #(+ #traits)* { it }
+            #value
+        })
     }
 }
 
-/// A clone of `place`. The trait's name selects the advice for a type that has no clone.
-fn fresh(place: &impl ToTokens, argument: &Argument) -> TokenStream {
-    let is_mutable = argument.mutability.is_some() || argument.kind == Kind::RefMut;
-    let why = if is_mutable { quote!(CloneMutable) } else { quote!(CloneMoved) };
-    quote_spanned!(at(argument.name.span())=> __retry::#why::fresh(&#place))
+/// Each of these gives its own advice for a type with no clone. The compiler's suits a generic best.
+pub(super) fn clone_function(Plan { argument, is_generic, .. }: &Plan) -> TokenStream {
+    let span = at(argument.name.span());
+    match (argument.is_changeable(), is_generic) {
+        (true, _) => {
+            quote_spanned!(span=> <__retry::EachAttempt as __retry::CloneChanged<_>>::clone)
+        }
+        (false, true) => quote_spanned!(span=> ::core::clone::Clone::clone),
+        (false, false) => {
+            quote_spanned!(span=> <__retry::EachAttempt as __retry::CloneMoved<_>>::clone)
+        }
+    }
 }
 
-pub fn fresh_field(field: &Expr) -> TokenStream {
-    quote_spanned!(at(field.span())=> __retry::CloneMoved::fresh(&#field))
+fn lent(Argument { name, kind, text, .. }: &Argument, sole_trait: Option<&Path>) -> TokenStream {
+    let lend = |value: TokenStream| code!(__retry::Generic(__retry::Lent(#value)).clone_or_lend());
+    if *kind == Kind::Wrapper {
+        let lent = lend(code!(it));
+        return code!(#name.as_ref().map(|it| #lent));
+    }
+    let lent = lend(quote!(&#name));
+    let Some(bound) = sole_trait else { return lent };
+    // If a reference will not do, the compiler's error names this function, and so gives the fix.
+    let advice =
+        format_ident!("{text}_needs_a_clone_bound_or_to_be_a_reference", span = at(name.span()));
+    quote_spanned! {at(name.span())=> {
+        #[allow(non_snake_case)]
+        fn #advice<__T: #bound>(it: __T) -> __T { it }
+        #advice(#lent)
+    }}
+}
+
+/// Stands in for a field that the body moves. Its type decides between a clone and a reborrow.
+pub fn moved_field(field: &Expr) -> TokenStream {
+    quote_spanned! {at(field.span())=> ({
+        use __retry::View as _;
+        let __field = <__retry::EachAttempt as __retry::CloneField<_, _>>::supply(__retry::type_of(&#field), (#field).__view());
+        __field
+    })}
 }

@@ -1,4 +1,66 @@
-//! Writes the function.
+//! Writes the retried function. Everything has been checked, so nothing here can fail.
 
-pub mod arguments;
-pub mod retry_loop;
+/// `quote!`, with locals that the user's code cannot see.
+macro_rules! code {
+    ($($tokens:tt)*) => { quote::quote_spanned!(proc_macro2::Span::mixed_site()=> $($tokens)*) };
+}
+
+mod arguments;
+mod attempt;
+mod receiver;
+mod retry_loop;
+mod verdict;
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
+use syn::{FnArg, Type};
+
+use self::arguments::Supplies;
+use self::retry_loop::Loop;
+use crate::check::{self, Plan};
+use crate::input::{Function, Hole, SELF_ALIAS};
+use crate::options::Options;
+use crate::tokens::{at, braced};
+
+pub fn expand(function: Function, plans: &[Plan], options: &Options) -> TokenStream {
+    let body = check::replace_moved_fields(&function, plans, options, arguments::moved_field);
+    let Function { front, mut signature, inner_attributes, frame, mut attempt } = function;
+    attempt.body = body;
+    let supplies = Supplies::new(plans, &attempt, options);
+    if let (true, Some(FnArg::Receiver(receiver))) =
+        (supplies.assigns_self, signature.inputs.first_mut())
+    {
+        receiver.mutability.get_or_insert_default();
+    }
+
+    let output_span = at(attempt.output.span());
+    EraseImplTrait.visit_type_mut(&mut attempt.output);
+    let parts = Loop { options, supplies: &supplies, attempt: &attempt, output_span };
+    let (mut policy, mut retry_loop) = (parts.policy(), parts.whole());
+    if attempt.arguments.iter().any(|argument| argument.text == SELF_ALIAS) {
+        (policy, retry_loop) = (receiver::rename(policy), receiver::rename(retry_loop));
+    } else if let Some(alias) = &supplies.self_alias {
+        retry_loop = [alias.clone(), receiver::rename(retry_loop)].into_iter().collect();
+    }
+
+    let statements = Hole::Loop.fill(Hole::Policy.fill(frame.stream(), &policy), &retry_loop);
+    let runtime =
+        options.runtime.as_ref().map_or_else(|| quote!(::retry_runtime), ToTokens::to_token_stream);
+    let body = quote!(#inner_attributes use #runtime::__private as __retry; #statements);
+    let body = braced(body, frame.span());
+    quote!(#front #signature #body)
+}
+
+/// `impl Trait` cannot be written inside a body, but `_` can.
+struct EraseImplTrait;
+
+impl VisitMut for EraseImplTrait {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match ty {
+            Type::ImplTrait(_) => *ty = Type::Verbatim(code!(_)),
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}

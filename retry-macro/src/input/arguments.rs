@@ -4,11 +4,13 @@ use proc_macro2::Ident;
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, Expr, FnArg, GenericArgument, Pat, PatIdent, PathArguments, Receiver, ReceiverKind,
-    Signature, Stmt, Token, Type,
+    Attribute, Expr, FieldPat, FnArg, Pat, PatIdent, Receiver, ReceiverKind, Signature, Stmt,
+    Token, Type,
 };
 
-use crate::tokens::{bare, last_segment};
+use super::foreign;
+use super::types::{bare_type, type_arguments, type_name};
+use crate::tokens::{bare, is_among};
 
 /// A parameter, or a local that is declared ahead of a closing async block.
 #[derive(Clone)]
@@ -19,11 +21,10 @@ pub struct Argument {
     pub mutability: Option<Token![mut]>,
     pub kind: Kind,
     /// Its declared type, if it has one to itself.
-    ty: Option<Type>,
+    pub ty: Option<Type>,
     /// Its `#[cfg]` and `#[allow]`, which go on every statement about it.
     pub attrs: Vec<Attribute>,
     pub is_local: bool,
-    pub usage: Usage,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,14 +45,6 @@ pub enum Kind {
     Owned,
 }
 
-/// What the body does with an argument.
-#[derive(Clone, Copy, Default)]
-pub struct Usage {
-    pub mentioned: bool,
-    pub moved: bool,
-    pub field_moved: bool,
-}
-
 impl Kind {
     pub fn is_by_value(self) -> bool {
         matches!(self, Self::Owned | Self::Wrapper)
@@ -62,23 +55,15 @@ impl Kind {
     }
 
     fn of_type(ty: &Type) -> Self {
-        const PRIMITIVES: &[&str] = &[
-            "bool", "char", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16",
-            "u32", "u64", "u128", "usize",
-        ];
-        match bare_type(ty) {
-            Type::Reference(reference) => Self::of_reference(reference.mutability.is_some()),
-            Type::Path(path) => {
-                let wraps_unique =
-                    type_arguments(ty).next().map(Self::of_type) == Some(Self::Unique);
-                match last_segment(&path.path).as_str() {
-                    "Pin" if wraps_unique => Self::Pinned,
-                    "Option" if wraps_unique => Self::OptionalUnique,
-                    "Option" | "Result" => Self::Wrapper,
-                    name if PRIMITIVES.contains(&name) => Self::Copied,
-                    _ => Self::Owned,
-                }
-            }
+        const PRIMITIVES: &str =
+            "bool char f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize";
+        let wraps_unique = type_arguments(ty).next().map(Self::of_type) == Some(Self::Unique);
+        match (bare_type(ty), type_name(ty).as_str()) {
+            (Type::Reference(reference), _) => Self::of_reference(reference.mutability.is_some()),
+            (_, "Pin") if wraps_unique => Self::Pinned,
+            (_, "Option") if wraps_unique => Self::OptionalUnique,
+            (_, "Option" | "Result") => Self::Wrapper,
+            (_, name) if is_among(name, PRIMITIVES) => Self::Copied,
             _ => Self::Owned,
         }
     }
@@ -91,7 +76,12 @@ impl Kind {
 impl Argument {
     /// The name that the user knows it by.
     pub fn label(&self) -> &str {
-        if self.text == "__self" { "self" } else { &self.text }
+        foreign::label(&self.text)
+    }
+
+    /// Whether its binding lets the body change it.
+    pub fn is_changeable(&self) -> bool {
+        self.mutability.is_some() || self.kind == Kind::RefMut
     }
 
     /// The `dyn Trait` of an `Option<&mut dyn Trait>`.
@@ -114,7 +104,6 @@ impl Argument {
             ty: None,
             attrs: attrs.iter().filter(applies).cloned().collect(),
             is_local: false,
-            usage: Usage::default(),
         }
     }
 
@@ -157,8 +146,8 @@ pub fn add_locals(arguments: &mut Vec<Argument>, statements: &[Stmt]) {
         }
         for mut new in added {
             arguments.retain(|old| old.label() != new.label());
-            // `#[async_trait]` declares `&mut self` as `let mut __self`.
-            if new.text == "__self" && new.kind == Kind::Unique {
+            // The alias of `&mut self` is `mut` whether or not that was.
+            if new.text == foreign::SELF_ALIAS && new.kind == Kind::Unique {
                 new.mutability = None;
             }
             new.is_local = true;
@@ -167,13 +156,13 @@ pub fn add_locals(arguments: &mut Vec<Argument>, statements: &[Stmt]) {
     }
 }
 
-/// The argument that `init` merely passes on. `#[async_trait]` does so in a block for a pattern.
+/// The argument that `init` merely passes on.
 fn rebound<'a>(init: &Expr, arguments: &'a [Argument]) -> Option<&'a Argument> {
     match init {
         Expr::Path(path) => arguments.iter().find(|argument| path.path.is_ident(&argument.name)),
         Expr::Block(inner) => match inner.block.stmts.last()? {
             Stmt::Expr(last, None) => {
-                rebound(last, arguments).filter(|it| it.text.starts_with("__arg"))
+                rebound(last, arguments).filter(|it| foreign::is_pattern_argument(&it.text))
             }
             _ => None,
         },
@@ -212,7 +201,12 @@ fn add_pattern(arguments: &mut Vec<Argument>, pat: &Pat, whole: Kind, attrs: &[A
             (Some(_), None) => (Kind::Copied, None),
             (Some(_), Some(_)) => (Kind::RefMut, None),
         };
-        arguments.push(Argument::new(binding.ident, mutability, kind, attrs));
+        arguments.push(Argument::new(
+            binding.ident,
+            mutability,
+            kind,
+            &[attrs, &binding.attrs].concat(),
+        ));
     }
 }
 
@@ -229,32 +223,16 @@ pub fn bindings(pat: &Pat) -> Vec<PatIdent> {
             visit_mut::visit_pat_ident_mut(self, binding);
         }
 
+        /// The `#[cfg]` of a field holds for the variables in it.
+        fn visit_field_pat_mut(&mut self, field: &mut FieldPat) {
+            let first = self.0.len();
+            self.visit_pat_mut(&mut field.pat);
+            self.0[first..].iter_mut().for_each(|it| it.attrs.extend_from_slice(&field.attrs));
+        }
+
         fn visit_expr_mut(&mut self, _: &mut Expr) {}
     }
     let mut collect = Collect(Vec::new());
     collect.visit_pat_mut(&mut pat.clone());
     collect.0
-}
-
-pub fn bare_type(ty: &Type) -> &Type {
-    match ty {
-        Type::Group(group) => bare_type(&group.elem),
-        Type::Paren(paren) => bare_type(&paren.elem),
-        _ => ty,
-    }
-}
-
-/// The `A` and `B` of `Name<'a, A, B>`.
-fn type_arguments(ty: &Type) -> impl Iterator<Item = &Type> {
-    let arguments = match bare_type(ty) {
-        Type::Path(path) => match path.path.segments.last().map(|segment| &segment.arguments) {
-            Some(PathArguments::AngleBracketed(angled)) => Some(&angled.args),
-            _ => None,
-        },
-        _ => None,
-    };
-    arguments.into_iter().flatten().filter_map(|argument| match argument {
-        GenericArgument::Type(ty) => Some(ty),
-        _ => None,
-    })
 }

@@ -6,86 +6,57 @@
 use proc_macro2::{Group, TokenStream};
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
-use syn::{AssocType, Block, Expr, ExprAsync, ExprReturn, Item, Local, Pat, Stmt, Type};
+use syn::{AssocType, Block, Expr, ExprAsync, ExprReturn, Item, Stmt, Type};
 
-use crate::blocks::{declares, find_block, group, verbatim};
-use crate::errors::{Errors, fail};
-use crate::expand::retry_loop::{self as expand, Expansion, Retried};
-use crate::input::arguments::{self, Argument, bare_type};
-use crate::options::Options;
-use crate::tokens::{
-    any_token, callee_name, has_word, is_punct, is_word, last_segment, rename_self,
-};
+use super::function::{Attempt, Hole};
+use super::types::{bare_type, type_name};
+use super::{arguments, foreign};
+use crate::errors::fail;
+use crate::tokens::{any_token, callee_name, group_of, has_word, is_punct, is_word};
 
-/// The body of a plain `fn`, parsed, if it ends in an async block.
-pub fn parse_closing(body: &Group, output: &Type) -> syn::Result<Option<Block>> {
-    let name = match bare_type(output) {
-        Type::Path(path) => last_segment(&path.path),
-        _ => String::new(),
-    };
-    if name.ends_with("Result") {
+/// If a plain `fn` ends in an async block, narrows `attempt` to that and returns what is around it.
+pub fn split(attempt: &mut Attempt) -> syn::Result<Option<Group>> {
+    let name = type_name(&attempt.output);
+    if attempt.is_async || name.ends_with("Result") {
         return Ok(None);
     }
-    let mut block: Block = syn::parse2(body.to_token_stream())?;
-    if closing_block(&mut block).is_some() {
-        Ok(Some(block))
-    } else if name.ends_with("Future") || has_word(output.to_token_stream(), "Future") {
+    let mut frame: Block = syn::parse2(attempt.body.to_token_stream())?;
+    let Some((last, ahead)) = frame.stmts.split_last_mut() else { return Ok(None) };
+    let Some(future) = closing_block(last) else {
+        if !name.ends_with("Future") && !has_word(attempt.output.to_token_stream(), "Future") {
+            return Ok(None);
+        }
         let message = "to retry a returned future, end the function in `async move { ... }` or \
                        `Box::pin(async move { ... })` with one attempt inside, or make it an `async fn`";
-        fail(output, message)
-    } else {
-        Ok(None)
-    }
-}
-
-pub fn rewrite(
-    mut block: Block,
-    future: &Type,
-    mut arguments: Vec<Argument>,
-    options: &Options,
-    errors: &mut Errors,
-) -> syn::Result<Expansion> {
-    let closing = block.stmts.len() - 1;
-    refuse_early_returns(&mut block.stmts[..closing])?;
-    arguments::add_locals(&mut arguments, &block.stmts[..closing]);
-    let Some(future_block) = closing_block(&mut block) else {
-        return fail(future, "the function must end in an async block");
+        return fail(&attempt.output, message);
     };
+    refuse_early_returns(ahead)?;
+    arguments::add_locals(&mut attempt.arguments, ahead);
     // An attempt borrows or clones what the block used to move, so the block has to own it.
-    future_block.capture.get_or_insert_default();
+    future.capture.get_or_insert_default();
+    attempt.is_async = true;
 
-    let mut expand_in = |body: &mut Block, output, arguments, is_async_trait| {
-        let retried = Retried { body: group(body), output, arguments, is_async: true };
-        let mut expansion = expand::expand(retried, options, errors)?;
-        let mut inside = std::mem::take(&mut expansion.retry_loop);
-        if is_async_trait {
-            let policy = std::mem::take(&mut expansion.policy);
-            inside = rename_self(quote!(#policy #inside));
-        }
-        body.stmts = vec![verbatim(inside)];
-        Ok::<_, syn::Error>(expansion)
-    };
-    let mut expanded = None;
-    find_block(&mut future_block.block, &mut |block| {
-        expanded = async_trait_body(block).map(|(declarations, output, body)| {
-            let mut arguments = arguments.clone();
-            arguments::add_locals(&mut arguments, declarations);
-            expand_in(body, output, arguments, true)
-        });
-        expanded.is_some()
-    });
-    let mut expansion = expanded.unwrap_or_else(|| {
-        expand_in(inside_span(&mut future_block.block), output_of(future), arguments, false)
-    })?;
-
-    // The policy is read outside, so that a `'static` future need not hold `self` for it.
-    block.stmts.insert(closing, verbatim(std::mem::take(&mut expansion.policy)));
-    expansion.retry_loop = group(&block).stream();
-    Ok(expansion)
+    let holes = [Hole::Policy, Hole::Loop].map(Hole::statement);
+    if let Some((declarations, output, body)) =
+        foreign::take_async_trait_body(&mut future.block, &holes)
+    {
+        arguments::add_locals(&mut attempt.arguments, &declarations);
+        (attempt.output, attempt.body) = (output, body);
+    } else {
+        let block = match foreign::inside_span(&mut future.block) {
+            Some(inner) => inner,
+            None => &mut future.block,
+        };
+        (attempt.output, attempt.body) = (output_of(&attempt.output), group_of(block));
+        block.stmts = vec![Hole::Loop.statement()];
+        // The policy is read outside, so that a `'static` future need not hold `self` for it.
+        frame.stmts.insert(frame.stmts.len() - 1, Hole::Policy.statement());
+    }
+    Ok(Some(group_of(&frame)))
 }
 
-fn closing_block(block: &mut Block) -> Option<&mut ExprAsync> {
-    let Stmt::Expr(last, _) = block.stmts.last_mut()? else { return None };
+fn closing_block(last: &mut Stmt) -> Option<&mut ExprAsync> {
+    let Stmt::Expr(last, _) = last else { return None };
     match unboxed(last)? {
         Expr::Async(block) => Some(block),
         _ => None,
@@ -157,35 +128,6 @@ fn refuse_early_returns(statements: &mut [Stmt]) -> syn::Result<()> {
     find.0.map_or(Ok(()), |exit| {
         fail(exit, "the future returned here would not retry; move this branch into the closing async block")
     })
-}
-
-/// Splits `#[async_trait]`'s `let __self = self; ...; let __ret: Output = { body };`.
-fn async_trait_body(block: &mut Block) -> Option<(&[Stmt], Type, &mut Block)> {
-    let index = block.stmts.iter().position(|statement| declares(statement, "__ret").is_some())?;
-    let (declarations, rest) = block.stmts.split_at_mut(index);
-    let Stmt::Local(Local { pat: Pat::Type(typed), init: Some(init), .. }) = &mut rest[0] else {
-        return None;
-    };
-    let mut body = &mut *init.expr;
-    while let Expr::Group(group) = body {
-        body = &mut group.expr;
-    }
-    let Expr::Block(body) = body else { return None };
-    Some((declarations, (*typed.ty).clone(), &mut body.block))
-}
-
-/// The block that `#[instrument]` runs in its span, or `block` itself if there is no such span.
-fn inside_span(block: &mut Block) -> &mut Block {
-    fn spanned_future(statement: &mut Stmt) -> Option<&mut Block> {
-        declares(statement, "__tracing_instrument_future")?;
-        let Stmt::Local(Local { init: Some(init), .. }) = statement else { return None };
-        let Expr::Async(future) = &mut *init.expr else { return None };
-        Some(&mut future.block)
-    }
-    match block.stmts.iter_mut().position(|statement| spanned_future(statement).is_some()) {
-        Some(index) => spanned_future(&mut block.stmts[index]).expect("found above"),
-        None => block,
-    }
 }
 
 /// What a future type resolves to.

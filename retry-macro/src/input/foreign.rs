@@ -1,72 +1,133 @@
-//! A body that `#[tracing::instrument]` has wrapped already.
+//! All that the attribute knows about the output of other macros.
 
-use proc_macro2::{Group, TokenStream};
+use proc_macro2::{Group, TokenTree};
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, ExprAsync, ExprClosure, Stmt};
+use syn::{Block, Expr, ExprAsync, ExprClosure, Local, Pat, Stmt, Type};
 
-use crate::blocks::{declares, find_block, group, verbatim};
-use crate::tokens::{braced, has_word, is_word};
+use super::function::{Attempt, Hole};
+use crate::tokens::{any_token, group_of, has_word, is_word};
+
+/// What `#[async_trait]` renames `self` to. Where we have to rename it, we do the same.
+pub const SELF_ALIAS: &str = "__self";
 
 /// `#[instrument]` opens the user's body with a never-run `return` of this name.
 const FAKE_RETURN: &str = "__tracing_attr_fake_return";
 
-/// A function body that `#[instrument]` wrapped first. All of it is one attempt.
-pub struct Instrumented(Block);
+/// The name that the user knows a variable by.
+pub fn label(name: &str) -> &str {
+    if name == SELF_ALIAS { "self" } else { name }
+}
 
-impl Instrumented {
-    pub fn detect(body: &Group) -> Option<Self> {
-        // Only the top level is searched, which is quick and leaves out nested functions.
-        let is_marker = |token| is_word(Some(&token), "__tracing_attr_span");
-        let starts_span = body.stream().into_iter().any(is_marker);
-        if !starts_span || !has_word(body.stream(), FAKE_RETURN) {
-            return None;
-        }
-        syn::parse2(body.to_token_stream()).ok().map(Self)
+/// Whether `#[async_trait]` gave this name to an argument that was a pattern.
+pub fn is_pattern_argument(name: &str) -> bool {
+    name.starts_with("__arg")
+}
+
+/// `#[cached]` copies a function's attributes to the wrappers that it writes around it. To retry
+/// those too would make a second loop.
+pub fn is_generated(body: &Group) -> bool {
+    any_token(
+        body.stream(),
+        &|it| matches!(it, TokenTree::Ident(word) if word.to_string().starts_with("__cached_")),
+    )
+}
+
+/// `statement`, if it is `let name` or `let name: Type`.
+fn declares<'a>(statement: &'a Stmt, name: &str) -> Option<&'a Local> {
+    let Stmt::Local(local) = statement else { return None };
+    let pat = match &local.pat {
+        Pat::Type(typed) => &typed.pat,
+        pat => pat,
+    };
+    matches!(pat, Pat::Ident(binding) if binding.ident == name).then_some(local)
+}
+
+/// The value of the `let name` among `statements`, after the statements ahead of it.
+fn split_at_let<'a>(
+    statements: &'a mut [Stmt],
+    name: &str,
+) -> Option<(&'a [Stmt], &'a Pat, &'a mut Expr)> {
+    let index = statements.iter().position(|statement| declares(statement, name).is_some())?;
+    let (ahead, rest) = statements.split_at_mut(index);
+    let Stmt::Local(Local { pat, init: Some(init), .. }) = &mut rest[0] else { return None };
+    let mut value = &mut *init.expr;
+    while let Expr::Group(group) = value {
+        value = &mut group.expr;
     }
+    Some((ahead, pat, value))
+}
 
-    /// The body as the user wrote it.
-    pub fn user_body(&mut self) -> Option<Group> {
-        let mut found = None;
-        find_block(&mut self.0, &mut |block| {
-            found = opens_with_fake_return(block).then(|| {
-                let rest = block.stmts[1..].iter().map(ToTokens::to_token_stream);
-                braced(rest.collect(), block.brace_token.span.join())
-            });
-            found.is_some()
-        });
-        found
-    }
-
-    /// Puts `user_body` back, in wrappers that borrow the arguments and open with `header`.
-    pub fn rebuild(mut self, user_body: &Group, header: &TokenStream) -> Group {
-        struct Rebuild<'a>(&'a Group, Stmt);
-        impl VisitMut for Rebuild<'_> {
-            fn visit_block_mut(&mut self, block: &mut Block) {
-                if opens_with_fake_return(block) {
-                    block.stmts = vec![self.1.clone(), verbatim(self.0.stream())];
-                } else {
-                    visit_mut::visit_block_mut(self, block);
+/// Finds `#[async_trait]`'s `let __self = self; ...; let __ret: Output = { body };` in `root`, and
+/// leaves `holes` in place of the body. Returns the declarations, the output and the body.
+pub fn take_async_trait_body(root: &mut Block, holes: &[Stmt]) -> Option<(Vec<Stmt>, Type, Group)> {
+    struct Find<'a>(&'a [Stmt], Option<(Vec<Stmt>, Type, Group)>);
+    impl VisitMut for Find<'_> {
+        fn visit_block_mut(&mut self, block: &mut Block) {
+            match split_at_let(&mut block.stmts, "__ret") {
+                _ if self.1.is_some() => {}
+                Some((declarations, Pat::Type(typed), Expr::Block(body))) => {
+                    self.1 =
+                        Some((declarations.to_vec(), (*typed.ty).clone(), group_of(&body.block)));
+                    body.block.stmts = self.0.to_vec();
                 }
-            }
-
-            fn visit_expr_async_mut(&mut self, wrapper: &mut ExprAsync) {
-                wrapper.capture = None;
-                self.visit_block_mut(&mut wrapper.block);
-                wrapper.block.stmts.insert(0, self.1.clone());
-            }
-
-            fn visit_expr_closure_mut(&mut self, wrapper: &mut ExprClosure) {
-                wrapper.capture = None;
-                self.visit_expr_mut(&mut wrapper.body);
+                _ => visit_mut::visit_block_mut(self, block),
             }
         }
-        Rebuild(user_body, verbatim(header.clone())).visit_block_mut(&mut self.0);
-        group(&self.0)
+
+        fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+    }
+    let mut find = Find(holes, None);
+    find.visit_block_mut(root);
+    find.1
+}
+
+/// The block that `#[instrument]` runs in its span, if `future` is its work.
+pub fn inside_span(future: &mut Block) -> Option<&mut Block> {
+    match split_at_let(&mut future.stmts, "__tracing_instrument_future")? {
+        (_, _, Expr::Async(inner)) => Some(&mut inner.block),
+        _ => None,
     }
 }
 
-fn opens_with_fake_return(block: &Block) -> bool {
-    matches!(block.stmts.first(), Some(Stmt::Expr(Expr::If(test), _))
-        if test.then_branch.stmts.first().and_then(|it| declares(it, FAKE_RETURN)).is_some())
+/// Splits a body that `#[instrument]` wrapped first into the user's part and the wrapper. The
+/// wrapper's async blocks and closures are made to borrow the arguments, as an attempt does.
+pub fn unwrap_instrumented(attempt: &mut Attempt) {
+    struct Unwrap(Option<Group>);
+    impl VisitMut for Unwrap {
+        fn visit_block_mut(&mut self, block: &mut Block) {
+            let is_users = matches!(block.stmts.first(), Some(Stmt::Expr(Expr::If(test), _))
+                if test.then_branch.stmts.first().and_then(|it| declares(it, FAKE_RETURN)).is_some());
+            if is_users {
+                block.stmts.remove(0);
+                self.0 = Some(group_of(block));
+                block.stmts = vec![Hole::Header.statement(), Hole::Body.statement()];
+            } else {
+                visit_mut::visit_block_mut(self, block);
+            }
+        }
+
+        fn visit_expr_async_mut(&mut self, wrapper: &mut ExprAsync) {
+            wrapper.capture = None;
+            self.visit_block_mut(&mut wrapper.block);
+            wrapper.block.stmts.insert(0, Hole::Header.statement());
+        }
+
+        fn visit_expr_closure_mut(&mut self, wrapper: &mut ExprClosure) {
+            wrapper.capture = None;
+            self.visit_expr_mut(&mut wrapper.body);
+        }
+    }
+    // Only the top level is searched, which is quick and leaves out nested functions.
+    let body = &attempt.body;
+    let starts_span = body.stream().into_iter().any(|it| is_word(Some(&it), "__tracing_attr_span"));
+    if !starts_span || !has_word(body.stream(), FAKE_RETURN) {
+        return;
+    }
+    let Ok(mut wrapper) = syn::parse2(body.to_token_stream()) else { return };
+    let mut unwrap = Unwrap(None);
+    unwrap.visit_block_mut(&mut wrapper);
+    if let Some(body) = unwrap.0 {
+        (attempt.body, attempt.wrapper) = (body, Some(group_of(&wrapper)));
+    }
 }

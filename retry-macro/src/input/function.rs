@@ -1,44 +1,77 @@
-//! The annotated function: its parts, and which of them is one attempt.
+//! The annotated function: which part of it is one attempt, and what stands around that.
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, FnArg, ReturnType, Signature, Token, Visibility};
+use syn::{Attribute, ReturnType, Signature, Stmt, Token, Type, Visibility};
 
-use crate::errors::{Errors, fail};
-use crate::expand::retry_loop::{self as expand, Retried};
-use crate::input::arguments;
-use crate::input::closing as future;
-use crate::options::Options;
-use crate::tokens::{braced, is_punct};
+use super::arguments::{self, Argument};
+use super::{closing, foreign};
+use crate::errors::fail;
+use crate::tokens::{braced, is_punct, is_word, refill};
 
 pub struct Function {
     /// Attributes and visibility.
-    front: TokenStream,
-    signature: Signature,
-    inner_attributes: TokenStream,
-    /// Left as tokens, so that a body which is still being typed is emitted all the same.
-    body: Group,
+    pub front: TokenStream,
+    pub signature: Signature,
+    pub inner_attributes: TokenStream,
+    /// The function's body, with a [`Hole::Policy`] and a [`Hole::Loop`].
+    pub frame: Group,
+    pub attempt: Attempt,
+}
+
+/// The code that is repeated.
+pub struct Attempt {
+    /// What the user wrote. Left as tokens, so that a body which is still being typed is emitted too.
+    pub body: Group,
+    /// What another macro has put around that, with a [`Hole::Body`] and some [`Hole::Header`].
+    pub wrapper: Option<Group>,
+    /// The declared result.
+    pub output: Type,
+    pub arguments: Vec<Argument>,
+    pub is_async: bool,
+}
+
+/// A place in the user's code that the expansion fills.
+#[derive(Clone, Copy)]
+pub enum Hole {
+    Policy,
+    Loop,
+    Header,
+    Body,
+}
+
+impl Hole {
+    fn name(self) -> &'static str {
+        ["__retry_policy", "__retry_loop", "__retry_header", "__retry_body"][self as usize]
+    }
+
+    pub fn statement(self) -> Stmt {
+        Stmt::Expr(syn::Expr::Verbatim(self.to_token_stream()), None)
+    }
+
+    pub fn fill(self, tokens: TokenStream, filling: &TokenStream) -> TokenStream {
+        let fill = |token| match token {
+            TokenTree::Group(group) => refill(&group, self.fill(group.stream(), filling)).into(),
+            _ if is_word(Some(&token), self.name()) => filling.clone(),
+            _ => token.into(),
+        };
+        tokens.into_iter().map(fill).collect()
+    }
+}
+
+impl ToTokens for Hole {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        Ident::new(self.name(), Span::call_site()).to_tokens(tokens);
+    }
 }
 
 impl Function {
-    pub fn parse(item: TokenStream) -> syn::Result<Self> {
+    /// `None` for a function that another macro wrote.
+    pub fn parse(item: TokenStream) -> syn::Result<Option<Self>> {
         let mut tokens: Vec<_> = item.into_iter().collect();
         let last = tokens.pop();
-        let head = |input: ParseStream<'_>| {
-            let attributes = Attribute::parse_outer(input)?;
-            let visibility: Visibility = input.parse()?;
-            let default: Option<Token![default]> = input.parse()?;
-            let keyword = input.span();
-            let signature: Signature = input.parse().map_err(|_| {
-                syn::Error::new(
-                    keyword,
-                    "`#[retry]` goes on a function or method; put it on each one to retry",
-                )
-            })?;
-            Ok((quote!(#(#attributes)* #visibility #default), signature))
-        };
-        let (front, signature) = head.parse2(tokens.into_iter().collect())?;
+        let (front, signature) = parse_head.parse2(tokens.into_iter().collect())?;
         if let Some(constness) = signature.constness {
             return fail(constness, "a `const fn` cannot wait between attempts; remove `const`");
         }
@@ -47,58 +80,34 @@ impl Function {
                 "this function has no body to retry; put `#[retry]` on its implementation";
             return fail(signature.ident, message);
         };
-
-        let mut statements: Vec<_> = body.stream().into_iter().collect();
-        let is_attribute =
-            |tokens: &&[TokenTree]| is_punct(tokens.first(), '#') && is_punct(tokens.get(1), '!');
-        let attribute_count = statements.chunks_exact(3).take_while(is_attribute).count();
-        let inner_attributes = statements.drain(..3 * attribute_count).collect();
-        let body = if attribute_count == 0 {
-            body
-        } else {
-            braced(statements.into_iter().collect(), body.span())
-        };
-        Ok(Self { front, signature, inner_attributes, body })
-    }
-
-    pub fn rewrite(
-        mut self,
-        mut options: Options,
-        errors: &mut Errors,
-    ) -> syn::Result<TokenStream> {
-        let ReturnType::Type(_, output) = &self.signature.output else {
-            let message = "`#[retry]` needs a function that returns a `Result`, with `Err` for the failures to retry";
-            return fail(&self.signature.ident, message);
-        };
-        let span = self.body.span();
-        let arguments = arguments::of_signature(&self.signature);
-        let is_async = self.signature.asyncness.is_some();
-        let closing = if is_async { None } else { future::parse_closing(&self.body, output)? };
-        let expansion = if let Some(block) = closing {
-            future::rewrite(block, output, arguments, &options, errors)?
-        } else {
-            if !is_async {
-                options.check_blocking(errors);
-            }
-            let retried =
-                Retried { body: self.body, output: (**output).clone(), arguments, is_async };
-            expand::expand(retried, &options, errors)?
-        };
-
-        if let (true, Some(FnArg::Receiver(receiver))) =
-            (expansion.assigns_self, self.signature.inputs.first_mut())
-        {
-            receiver.mutability.get_or_insert_default();
+        if foreign::is_generated(&body) {
+            return Ok(None);
         }
-        let runtime =
-            options.runtime.map_or_else(|| quote!(::retry_runtime), ToTokens::into_token_stream);
-        let Self { front, signature, inner_attributes, .. } = self;
-        let expand::Expansion { policy, retry_loop, .. } = expansion;
-        let body =
-            quote!(#inner_attributes use #runtime::__private as __retry; #policy #retry_loop);
-        let body = braced(body, span);
-        Ok(quote!(#front #signature #body))
+        let ReturnType::Type(_, output) = &signature.output else {
+            let message = "`#[retry]` needs a function that returns a `Result`, with `Err` for the failures to retry";
+            return fail(signature.ident, message);
+        };
+
+        let (inner_attributes, body) = split_inner_attributes(body);
+        let (arguments, is_async) =
+            (arguments::of_signature(&signature), signature.asyncness.is_some());
+        let mut attempt =
+            Attempt { body, wrapper: None, output: (**output).clone(), arguments, is_async };
+        let frame = closing::split(&mut attempt)?.unwrap_or_else(|| {
+            let holes = [Hole::Policy, Hole::Loop];
+            braced(quote!(#(#holes)*), attempt.body.span())
+        });
+        foreign::unwrap_instrumented(&mut attempt);
+        Ok(Some(Self { front, signature, inner_attributes, frame, attempt }))
     }
+}
+
+fn parse_head(input: ParseStream<'_>) -> syn::Result<(TokenStream, Signature)> {
+    let attributes = Attribute::parse_outer(input)?;
+    let visibility: Visibility = input.parse()?;
+    let default: Option<Token![default]> = input.parse()?;
+    let misplaced = input.error("`#[retry]` goes on a function, a method or an `impl` block");
+    Ok((quote!(#(#attributes)* #visibility #default), input.parse().or(Err(misplaced))?))
 }
 
 fn as_block(token: TokenTree) -> Option<Group> {
@@ -108,5 +117,16 @@ fn as_block(token: TokenTree) -> Option<Group> {
         // `$body:block` in a `macro_rules!`.
         Delimiter::None => as_block(group.stream().into_iter().next()?),
         _ => None,
+    }
+}
+
+fn split_inner_attributes(body: Group) -> (TokenStream, Group) {
+    let mut tokens: Vec<_> = body.stream().into_iter().collect();
+    let is_attribute = |it: &&[TokenTree]| is_punct(it.first(), '#') && is_punct(it.get(1), '!');
+    match tokens.chunks_exact(3).take_while(is_attribute).count() {
+        0 => (TokenStream::new(), body),
+        count => {
+            (tokens.drain(..3 * count).collect(), braced(tokens.into_iter().collect(), body.span()))
+        }
     }
 }

@@ -1,6 +1,33 @@
-//! The annotated item.
+//! The annotated item, parsed.
 
-pub mod arguments;
-pub mod closing;
-pub mod foreign;
-pub mod function;
+mod arguments;
+mod closing;
+mod foreign;
+mod function;
+mod methods;
+mod types;
+
+use proc_macro2::TokenStream;
+
+pub use self::arguments::{Argument, Kind, bindings};
+pub use self::foreign::{SELF_ALIAS, label};
+pub use self::function::{Attempt, Function, Hole};
+use self::methods::Methods;
+pub use self::types::{Bounds, bare_type, type_arguments, type_name};
+
+pub enum Item {
+    Function(Box<Function>),
+    /// An `impl` block or a trait.
+    Methods(Methods),
+    /// A function that another macro wrote, and copied the attribute to. It has nothing to retry.
+    Generated,
+}
+
+impl Item {
+    pub fn parse(item: TokenStream) -> syn::Result<Self> {
+        if let Some(methods) = Methods::parse(&item) {
+            return Ok(Self::Methods(methods));
+        }
+        Ok(Function::parse(item)?.map_or(Self::Generated, |it| Self::Function(Box::new(it))))
+    }
+}

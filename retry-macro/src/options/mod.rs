@@ -12,7 +12,7 @@ pub use self::parse::Written;
 use self::parse::{Kept, Raw};
 use self::values::{Attempts, Value};
 use crate::errors::{Errors, fail};
-use crate::tokens::{bare, last_segment};
+use crate::tokens::{bare, last_segment, uses_of};
 
 pub struct Options {
     pub policy: Policy,
@@ -20,6 +20,7 @@ pub struct Options {
     pub on: Option<Written>,
     pub on_ok: Option<Written>,
     pub notify: Option<Written>,
+    pub interrupted: Option<Written>,
     pub deadline: Option<Written>,
     pub timeout: Option<Written>,
     pub cancel: Option<Written>,
@@ -44,14 +45,15 @@ pub struct Policy {
 }
 
 impl Options {
-    pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
+    pub fn parse(tokens: TokenStream, is_async: bool, errors: &mut Errors) -> Self {
         let mut raw = Raw::parse(tokens, errors);
-        Self {
+        let mut options = Self {
             policy: Policy::parse(&mut raw, errors),
             delays: raw.take("delays").and_then(|it| errors.check(delays(it))),
             on: raw.take("on").and_then(|it| errors.check(callable(it))),
             on_ok: raw.take("on_ok").and_then(|it| errors.check(callable(it))),
             notify: raw.take("notify").and_then(|it| errors.check(callable(it))),
+            interrupted: raw.take("interrupted").and_then(|it| errors.check(callable(it))),
             deadline: raw.take("deadline").and_then(|it| errors.check(duration(it))),
             timeout: raw.take("timeout").and_then(|it| errors.check(duration(it))),
             cancel: raw.take("cancel"),
@@ -61,11 +63,15 @@ impl Options {
             runtime: raw.take("crate").and_then(|it| errors.check(path(&it))),
             keep: raw.keep,
             report: raw.report,
+        };
+        if !is_async {
+            options.check_blocking(errors);
         }
+        options
     }
 
     /// Reports and removes what cannot work on a blocking function.
-    pub fn check_blocking(&mut self, errors: &mut Errors) {
+    fn check_blocking(&mut self, errors: &mut Errors) {
         for Written { key, .. } in [self.deadline.take(), self.timeout.take()].into_iter().flatten()
         {
             let message = format!(
@@ -81,8 +87,24 @@ impl Options {
 
     /// Whether `keep` names `place`, or something that `place` is a field of.
     pub fn keeps(&self, place: &str) -> bool {
-        let mut rests = self.keep.iter().filter_map(|kept| place.strip_prefix(&kept.path));
-        rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
+        self.keep.iter().any(|kept| kept.covers(place))
+    }
+
+    /// The options whose values live as long as the call, with whatever they borrow.
+    fn held(&self) -> impl Iterator<Item = &Written> {
+        [&self.cancel, &self.delays].into_iter().flatten()
+    }
+
+    /// Whether an option needs the variable `name` while the loop runs.
+    pub fn uses_in_loop(&self, name: &str) -> bool {
+        let Self { on, on_ok, notify, interrupted, budget, breaker, .. } = self;
+        let each_time = [on, on_ok, notify, interrupted, budget, breaker].into_iter().flatten();
+        each_time.chain(self.held()).any(|it| !uses_of(name, it.value.to_token_stream()).is_empty())
+    }
+
+    /// The fields of `name` that options may borrow for the whole call, or `None` for all of it.
+    pub fn fields_held_by_options(&self, name: &str) -> Option<Vec<String>> {
+        self.held().flat_map(|it| uses_of(name, it.value.to_token_stream())).collect()
     }
 
     /// The first option that can end a call with no result of the body's.
@@ -189,6 +211,7 @@ fn callable(written: Written) -> syn::Result<Written> {
     let (count, parameters) = match key.to_string().as_str() {
         "notify" => (3, "|attempt, error, wait|"),
         "on_ok" => (1, "|value|"),
+        "interrupted" => (1, "|why|"),
         _ => (1, "|error|"),
     };
     match bare(value) {

@@ -8,7 +8,10 @@ use syn::{Expr, Token, parenthesized, token};
 
 use crate::errors::{Errors, fail};
 use crate::options::spelling;
-use crate::tokens::field_path;
+use crate::tokens::{callee_name, field_path, is_among, is_punct};
+
+/// The options that a `Policy` can hold.
+const POLICY_OPTIONS: &str = "attempts base factor max jitter max_retry_after max_elapsed nested";
 
 /// `key = value`.
 pub struct Written {
@@ -21,6 +24,15 @@ pub struct Kept {
     pub expr: Expr,
     /// `buffer` or `self.connection`.
     pub path: String,
+    /// Whether an `impl` block gave it, to methods that need not all have such an argument.
+    pub is_inherited: bool,
+}
+
+impl Kept {
+    /// Whether it names `place`, or something that `place` is a field of.
+    pub fn covers(&self, place: &str) -> bool {
+        place.strip_prefix(&self.path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    }
 }
 
 #[derive(Default)]
@@ -33,7 +45,46 @@ pub struct Raw {
 }
 
 impl Raw {
+    /// Reads a function's own options and then, after a `;`, those of its `impl` block.
     pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
+        let mut tokens = tokens.into_iter();
+        let own = tokens.by_ref().take_while(|token| !is_punct(Some(token), ';')).collect();
+        let mut raw = Self::parse_list(own, errors);
+        raw.inherit(Self::parse_list(tokens.collect(), errors));
+        // `timeout = None` is no timeout, and so a way to do without the block's.
+        for name in ["timeout", "deadline", "budget", "breaker"] {
+            if raw
+                .values
+                .iter()
+                .any(|(it, written)| *it == name && callee_name(&written.value) == "None")
+            {
+                raw.take(name);
+                raw.named.retain(|it| *it != name);
+            }
+        }
+        raw
+    }
+
+    /// A default also gives way to a method's own option that it would otherwise override.
+    fn inherit(&mut self, mut defaults: Self) {
+        let sets_waits =
+            ["policy", "base", "factor", "max", "jitter"].iter().any(|it| self.has(it));
+        let applies = |name: &str| {
+            let is_overridden = match name {
+                "delays" => sets_waits,
+                _ => self.has("policy") && is_among(name, POLICY_OPTIONS),
+            };
+            !self.has(name) && !is_overridden
+        };
+        defaults.named.retain(|name| applies(name));
+        defaults.values.retain(|(name, _)| applies(name));
+        self.named.extend(defaults.named);
+        self.values.extend(defaults.values);
+        self.keep.extend(defaults.keep.into_iter().map(|it| Kept { is_inherited: true, ..it }));
+        self.report |= defaults.report;
+    }
+
+    fn parse_list(tokens: TokenStream, errors: &mut Errors) -> Self {
         let mut raw = Self::default();
         let list = |input: ParseStream<'_>| {
             while !input.is_empty() {
@@ -82,7 +133,7 @@ impl Raw {
                 parenthesized!(names in input);
                 for expr in names.parse_terminated(Expr::parse, Token![,])? {
                     match field_path(&expr) {
-                        Some(path) => self.keep.push(Kept { expr, path }),
+                        Some(path) => self.keep.push(Kept { expr, path, is_inherited: false }),
                         None => errors.add(expr, "`keep` takes arguments or their fields, as in `keep(buffer, self.queue)`"),
                     }
                 }

@@ -22,6 +22,7 @@ const OPTIONS: &[(&str, &str)] = &[
     ("notify", "notify = |attempt, error, wait| ..."),
     ("bind", "bind = attempt"),
     ("keep", "keep(argument)"),
+    ("interrupted", "interrupted = |why| ..."),
     ("report", "report"),
     ("crate", "crate = retry_runtime"),
 ];

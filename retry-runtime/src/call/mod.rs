@@ -34,6 +34,8 @@ pub struct Call {
     first_failure: Option<Instant>,
     /// How the breaker let the latest attempt through.
     pass: Pass,
+    /// Whether the running attempt has been promised that it is the last.
+    is_final: bool,
     /// Why the call gave up, once it has.
     reason: Reason,
 }
@@ -45,6 +47,7 @@ impl Call {
         schedule: Schedule::START,
         first_failure: None,
         pass: Pass::Ordinary,
+        is_final: false,
         reason: Reason::Exhausted,
     };
 
@@ -100,13 +103,20 @@ impl Call {
         }
     }
 
+    /// Whether another attempt may follow the one that is beginning. A `false` is binding.
+    #[inline]
+    pub fn may_retry(&mut self, options: &mut Options<'_>) -> bool {
+        self.is_final = self.check_count(options).is_err();
+        !self.is_final
+    }
+
     /// Refuses an attempt after the one that is running, or has just failed.
     #[inline]
     fn check_count(&self, options: &mut Options<'_>) -> Result<(), Reason> {
         let obeys = options.policy.nested != Some(Nested::Independent);
         if !self.schedule.has_next(options.policy, options.delays.as_deref_mut()) {
             Err(Reason::Exhausted)
-        } else if obeys && Enclosing::current().single_attempt {
+        } else if self.is_final || obeys && Enclosing::current().single_attempt {
             Err(Reason::Nested)
         } else {
             Ok(())

@@ -11,9 +11,11 @@ use crate::time::{self, Instant, Mode};
 #[derive(Debug)]
 pub struct Timing {
     mode: Mode,
-    pub(crate) started: Instant,
+    /// When the call began.
+    pub started: Instant,
     attempt_started: Instant,
-    pub(crate) deadline: Option<Instant>,
+    /// `deadline`.
+    pub deadline: Option<Instant>,
     timeout: Option<Duration>,
 }
 

@@ -24,7 +24,7 @@ impl Signal for () {
     }
 }
 
-/// Fires when a future completes, and does not poll it after that.
+/// A future such as that of `cancel`, which is not polled again once it has completed.
 pub struct Once<'a, F> {
     future: Option<Pin<&'a mut F>>,
     /// Stands in for a `Future` bound at every later step, so that a wrong type is one error.

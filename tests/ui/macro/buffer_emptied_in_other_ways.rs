@@ -2,17 +2,19 @@ use retry_runtime::retry;
 use std::io::Result;
 use std::sync::Mutex;
 
+type Buffer = Vec<u8>;
+
 fn send<T>(_: T) -> Result<()> {
     Ok(())
 }
 
 #[retry]
-fn drained(buffer: &mut Vec<u8>) -> Result<()> {
+fn drained(buffer: &mut Buffer) -> Result<()> {
     send(buffer.drain(..))
 }
 
 #[retry]
-fn replaced(buffer: &mut Vec<u8>) -> Result<()> {
+fn replaced(buffer: &mut Buffer) -> Result<()> {
     let batch = std::mem::replace(buffer, Vec::new());
     if send(batch).is_err() {
         return Err(std::io::Error::other("lost"));
@@ -41,21 +43,21 @@ fn through_a_lock(shared: &Mutex<Vec<u8>>) -> Result<()> {
 }
 
 #[retry(timeout = "1s")]
-async fn ahead_of_a_timeout(buffer: &mut Vec<u8>) -> Result<Vec<u8>> {
+async fn ahead_of_a_timeout(buffer: &mut Buffer) -> Result<Vec<u8>> {
     let batch = std::mem::take(buffer);
     std::future::ready(()).await;
     Ok(batch)
 }
 
 #[retry]
-fn swapped(buffer: &mut Vec<u8>) -> Result<()> {
+fn swapped(buffer: &mut Buffer) -> Result<()> {
     let mut batch = Vec::new();
     std::mem::swap(&mut batch, buffer);
     send(batch)
 }
 
 #[retry]
-fn appended(buffer: &mut Vec<u8>) -> Result<()> {
+fn appended(buffer: &mut Buffer) -> Result<()> {
     let mut batch = vec![0];
     batch.append(buffer);
     send(batch)
@@ -73,7 +75,7 @@ fn in_a_closure(queues: &mut [Vec<u8>]) -> Result<()> {
 }
 
 #[retry]
-fn in_an_earlier_round(buffer: &mut Vec<u8>) -> Result<Vec<u8>> {
+fn in_an_earlier_round(buffer: &mut Buffer) -> Result<Vec<u8>> {
     let mut sent = Vec::new();
     while !buffer.is_empty() {
         send(buffer[0])?;
@@ -83,7 +85,7 @@ fn in_an_earlier_round(buffer: &mut Vec<u8>) -> Result<Vec<u8>> {
 }
 
 #[retry]
-async fn past_an_arm_that_returns(buffer: &mut Vec<u8>) -> Result<()> {
+async fn past_an_arm_that_returns(buffer: &mut Buffer) -> Result<()> {
     let batch = std::mem::take(buffer);
     tokio::select! {
         () = std::future::pending() => { return Ok(()); }
@@ -98,7 +100,7 @@ fn beside_a_kept_field(state: &mut (Option<u8>, Vec<u8>)) -> Result<()> {
 }
 
 #[retry]
-fn carried_out_of_a_loop(buffer: &mut Vec<u8>) -> Result<()> {
+fn carried_out_of_a_loop(buffer: &mut Buffer) -> Result<()> {
     let batch = loop {
         break std::mem::take(buffer);
     };

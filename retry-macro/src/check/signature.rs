@@ -1,0 +1,86 @@
+//! Arguments whose type alone shows that a second attempt would not start where the first did.
+
+use quote::ToTokens;
+use syn::{Generics, Type};
+
+use crate::input::{Argument, Bounds, bare_type, type_arguments, type_name};
+use crate::options::Options;
+use crate::tokens::{has_word, is_among};
+
+const READERS: &str = "Read BufRead AsyncRead AsyncBufRead Iterator DoubleEndedIterator \
+                       ExactSizeIterator Stream TryStream Buf Body";
+const WRITERS: &str = "Write AsyncWrite Sink BufMut Extend";
+/// Traits whose values one use consumes, besides the two kinds above.
+const USED_ONCE: &str = "IntoIterator Future IntoFuture FnOnce FnMut";
+
+const BUFFERS: &str = "Vec VecDeque LinkedList BinaryHeap HashMap HashSet BTreeMap BTreeSet \
+                       IndexMap IndexSet SmallVec ArrayVec String OsString PathBuf Bytes BytesMut \
+                       ReadBuf Cursor File Stdin StdinLock Stdout StdoutLock Stderr ChildStdin \
+                       ChildStdout ReadHalf WriteHalf OwnedReadHalf OwnedWriteHalf Lines Chars \
+                       Iter IntoIter Drain Peekable BoxStream LocalBoxStream";
+/// Types that are whatever they wrap.
+const WRAPPERS: &str = "Option Box Pin Arc Rc Mutex RefCell BufReader BufWriter LineWriter Take";
+
+fn has(bounds: &Bounds<'_>, names: &str) -> bool {
+    bounds.find(&names.split(' ').collect::<Vec<_>>()).is_some()
+}
+
+/// Whether a value with these bounds is an iterator, a reader or the like.
+pub fn is_used_up(bounds: &Bounds<'_>) -> bool {
+    [READERS, WRITERS, USED_ONCE].iter().any(|names| has(bounds, names))
+}
+
+/// The type inside all references and wrappers, and whether one of them is a unique borrow.
+fn innermost(ty: &Type) -> (&Type, bool) {
+    match (bare_type(ty), type_arguments(ty).next()) {
+        (Type::Reference(reference), _) => {
+            let (inner, is_unique) = innermost(&reference.elem);
+            (inner, is_unique || reference.mutability.is_some())
+        }
+        (_, Some(wrapped)) if is_among(&type_name(ty), WRAPPERS) => innermost(wrapped),
+        (ty, _) => (ty, false),
+    }
+}
+
+/// Whether it is a channel's receiving end. That of a `watch` channel holds no queue.
+pub fn is_receiver(ty: &Type) -> bool {
+    let (inner, _) = innermost(ty);
+    is_among(&type_name(inner), "Receiver UnboundedReceiver ReceiverStream")
+        && !has_word(inner.to_token_stream(), "watch")
+}
+
+/// Whether an attempt can fill, empty or advance it.
+fn carries_over(ty: &Type, is_mut: bool, generics: &Generics) -> bool {
+    let (inner, is_unique) = innermost(ty);
+    let borrowed = match bare_type(ty) {
+        Type::Reference(reference) => Some(bare_type(&reference.elem)),
+        _ => None,
+    };
+    match (Bounds::of(inner, generics), borrowed) {
+        // One that goes both ways is a connection.
+        (Some(bounds), _) => is_unique && has(&bounds, READERS) != has(&bounds, WRITERS),
+        // `&mut &[u8]` is a reader.
+        (None, Some(Type::Reference(_))) if matches!(inner, Type::Slice(_)) => is_unique,
+        // A shared `&File` reads and writes too.
+        (None, Some(file)) if is_mut && type_name(file) == "File" => true,
+        (None, _) => is_unique && is_among(&type_name(inner), BUFFERS),
+    }
+}
+
+/// Why the argument has to be named in `keep`, if it does and is not.
+pub fn refusal(argument: &Argument, generics: &Generics, options: &Options) -> Option<String> {
+    let (name, ty) = (argument.label(), argument.ty.as_ref()?);
+    let fix = if options.keeps(name) {
+        return None;
+    } else if is_receiver(ty) {
+        "receive in the caller, and retry a function that handles one message"
+    } else if carries_over(ty, argument.mutability.is_some(), generics) {
+        "take a slice or a value that can be cloned, or return what the attempt has built"
+    } else {
+        return None;
+    };
+    Some(format!(
+        "`{name}` is not rewound: the next attempt goes on from where the last one stopped, and \
+         could lose or repeat data; add `keep({name})` if this is meant, or else {fix}"
+    ))
+}

@@ -1,0 +1,163 @@
+//! How each attempt comes by an argument.
+
+use proc_macro2::{Ident, TokenTree};
+use quote::ToTokens;
+use syn::{Generics, Path, Type};
+
+use super::signature;
+use super::walk::Usage;
+use crate::errors::fail;
+use crate::input::{Argument, Bounds, Kind, type_arguments, type_name};
+use crate::options::Options;
+use crate::tokens::{any_token, is_among, last_segment};
+
+/// Traits that do not have `Clone` as a supertrait, and that a converted value is likely to have.
+const PLAIN_TRAITS: &[&str] = &["Into", "Debug", "Display", "AsRef", "ToString", "Serialize"];
+
+pub struct Plan {
+    pub argument: Argument,
+    pub supply: Supply,
+    /// Whether the body moves it, or a field of it.
+    pub is_consumed: bool,
+    /// Whether its type depends on a type parameter.
+    pub is_generic: bool,
+    /// The fields of it that the body names.
+    pub fields: Vec<syn::Member>,
+}
+
+pub enum Supply {
+    /// It uses the argument where that lies.
+    InPlace,
+    /// A copy of a reference or a primitive that is declared `mut`.
+    Copied,
+    /// A shorter borrow of a unique one.
+    Reborrowed,
+    /// The caller's value at first, and later a clone.
+    Cloned,
+    /// A clone of each field that it moves.
+    Fields,
+    /// An `impl Into<target>`, or an `Option` of one, converted once and then cloned.
+    Converted { target: Box<Type>, traits: Vec<Path> },
+    /// The `&target` of an `impl AsRef<target>`, which unlike a borrow of that is always `Send`.
+    Referred { target: Box<Type> },
+    /// The text of an `impl ToString`, which a borrow of it would not implement.
+    Text,
+    /// A shared borrow of a generic with no clone. `sole_trait` is what that has to implement.
+    Lent { sole_trait: Option<Path> },
+}
+
+impl Plan {
+    pub fn new(
+        argument: &Argument,
+        usage: Usage,
+        generics: &Generics,
+        options: &Options,
+    ) -> syn::Result<Self> {
+        let (is_mut, is_kept) = (argument.mutability.is_some(), options.keeps(argument.label()));
+        let supply = match argument.kind {
+            Kind::Pinned => Supply::Reborrowed,
+            kind if is_kept && (is_mut || !kind.is_unique_borrow()) => Supply::InPlace,
+            Kind::OptionalUnique => Supply::Reborrowed,
+            Kind::Unique if is_mut || usage.is_moved => Supply::Reborrowed,
+            Kind::Copied if is_mut => Supply::Copied,
+            Kind::Copied | Kind::Unique => Supply::InPlace,
+            Kind::RefMut => Supply::Cloned,
+            _ if is_mut || usage.is_moved => Supply::of_value(argument, &usage, generics)?,
+            _ if usage.moves_field => Supply::Fields,
+            _ => Supply::InPlace,
+        };
+        let is_consumed = !is_kept && (usage.is_moved || usage.moves_field);
+        // Those of an `impl` block are out of sight, but tend to be single letters.
+        let is_parameter = |word: &Ident| {
+            word == "impl"
+                || matches!(word.to_string().as_bytes(), [b'A'..=b'Z'])
+                || generics.type_params().any(|it| it.ident == *word)
+        };
+        let is_generic = !matches!(supply, Supply::Converted { .. })
+            && any_token(
+                argument.ty.to_token_stream(),
+                &|it| matches!(it, TokenTree::Ident(word) if is_parameter(word)),
+            );
+        Ok(Self {
+            argument: argument.clone(),
+            supply,
+            is_consumed,
+            is_generic,
+            fields: usage.fields,
+        })
+    }
+}
+
+impl Supply {
+    /// For a by-value argument that an attempt would use up or change.
+    fn of_value(argument: &Argument, usage: &Usage, generics: &Generics) -> syn::Result<Self> {
+        let Some(ty) = &argument.ty else { return Ok(Self::Cloned) };
+        let optional = type_arguments(ty).next().filter(|_| type_name(ty) == "Option");
+        let bounds = Bounds::of(optional.unwrap_or(ty), generics);
+        let Some(bounds) = bounds.filter(|it| it.find(&["Clone", "Copy"]).is_none()) else {
+            return Ok(Self::Cloned);
+        };
+        let is_plain = |path: &Path| PLAIN_TRAITS.contains(&&*last_segment(path));
+        let others: Vec<_> = bounds.traits.iter().copied().filter(|it| !is_plain(it)).collect();
+        let is_lendable = argument.mutability.is_none()
+            && (optional.is_some() || !usage.is_stored)
+            && !bounds.is_static
+            && !bounds.traits.iter().any(|it| last_segment(it).contains("Into"));
+
+        Ok(match bounds.parameter_of("Into") {
+            // With one more trait, that may be a subtrait of `Clone`. The compiler will know.
+            _ if signature::is_used_up(&bounds) && others.len() > 1 => Self::Cloned,
+            _ if signature::is_used_up(&bounds) => {
+                return fail(&argument.name, used_up(argument, &bounds));
+            }
+            Some(target) if others.is_empty() => {
+                let traits = bounds.traits.iter().copied().filter(|it| last_segment(it) != "Into");
+                Self::Converted {
+                    target: Box::new(target.clone()),
+                    traits: traits.cloned().collect(),
+                }
+            }
+            _ if is_lendable => Self::lent(&bounds, optional.is_none()),
+            _ => Self::Cloned,
+        })
+    }
+
+    fn lent(bounds: &Bounds<'_>, is_bare: bool) -> Self {
+        let (&[sole_trait], true) = (&bounds.traits[..], is_bare) else {
+            return Self::Lent { sole_trait: None };
+        };
+        let refers_to_itself =
+            |ty: &&Type| matches!(ty, Type::Slice(_)) || is_among(&type_name(ty), "str Path OsStr");
+        match bounds.parameter_of("AsRef").filter(refers_to_itself) {
+            Some(target) => Self::Referred { target: Box::new(target.clone()) },
+            None if last_segment(sole_trait) == "ToString" => Self::Text,
+            None => {
+                let is_simple = sole_trait.segments.iter().all(|it| it.arguments.is_none());
+                Self::Lent { sole_trait: is_simple.then(|| sole_trait.clone()) }
+            }
+        }
+    }
+
+    /// Whether the argument stays where it is, and attempts only borrow from it.
+    pub fn borrows(&self) -> bool {
+        matches!(
+            self,
+            Self::InPlace | Self::Fields | Self::Referred { .. } | Self::Text | Self::Lent { .. }
+        )
+    }
+}
+
+fn used_up(argument: &Argument, bounds: &Bounds<'_>) -> String {
+    let name = argument.label();
+    let fix = if bounds.find(&["Future", "IntoFuture", "FnOnce"]).is_some() {
+        "take an `impl Fn` or an `impl AsyncFn`, which each attempt can call".into()
+    } else if bounds.find(&["IntoIterator"]).is_some() {
+        "add `Clone` to its bounds, or take a slice".into()
+    } else {
+        format!(
+            "to start afresh each time, add `Clone` to its bounds; to go on from where the last \
+             attempt stopped, declare it `mut`, use `&mut {name}` and add `keep({name})`"
+        )
+    };
+    format!("the first attempt would use `{name}` up; {fix}")
+}

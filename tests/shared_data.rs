@@ -1,0 +1,186 @@
+//! Bodies that come close to losing data, and do not. Those that would are in `tests/ui`.
+#![deny(warnings)]
+#![allow(clippy::all, clippy::pedantic, reason = "the bodies are odd on purpose")]
+
+mod support;
+
+use std::collections::VecDeque;
+use std::io::{Read, Write};
+use std::mem;
+use std::sync::Mutex;
+
+use retry_runtime::retry;
+use retry_runtime::testing::record_blocking;
+use support::{Fault, Wire};
+
+struct Batcher {
+    buffer: Vec<u8>,
+    locked: Mutex<Vec<u8>>,
+    connection: Option<u8>,
+}
+
+// These come close to the hazard of taking data ahead of a failure, and lose nothing.
+impl Batcher {
+    #[retry]
+    fn take_after_the_send(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        self.connection.take();
+        wire.send(self.buffer.clone().drain(..).collect())?;
+        self.locked.lock().unwrap().drain(..);
+        Ok(mem::take(&mut self.buffer))
+    }
+
+    #[retry]
+    fn take_on_another_branch(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        if self.buffer.len() > 9 {
+            return Ok(mem::take(&mut self.buffer));
+        }
+        match self.connection {
+            Some(_) => Ok(self.buffer.drain(..).collect()),
+            None => wire.send(self.buffer.clone()).map(|_| self.buffer.clone()),
+        }
+    }
+
+    #[retry]
+    fn drain_what_was_sent(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        while !self.buffer.is_empty() {
+            wire.send(self.buffer.clone())?;
+            self.buffer.drain(..);
+        }
+        Ok(vec![1, 2])
+    }
+
+    #[retry]
+    fn take_on_the_way_out(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        loop {
+            if wire.send(self.buffer.clone())? > 0 {
+                break Ok(mem::take(&mut self.buffer));
+            }
+        }
+    }
+
+    #[retry]
+    fn fail_only_if_there_is_nothing(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        wire.send(self.buffer.clone())?;
+        self.connection = Some(2);
+        let last = self.connection.take().ok_or(Fault::Permanent)?;
+        Ok(vec![1, last])
+    }
+
+    #[retry]
+    fn fail_on_the_empty_branch(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        wire.send(self.buffer.clone())?;
+        match self.buffer.pop() {
+            None => Err(Fault::Permanent),
+            Some(last) => Ok(vec![1, last]),
+        }
+    }
+
+    #[retry]
+    fn refill_a_scratch_buffer(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        self.buffer.clear();
+        self.buffer.extend([1, 2]);
+        wire.send(self.buffer.clone())?;
+        Ok(self.buffer.clone())
+    }
+
+    #[retry]
+    fn take_from_copies(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        let (mut copy, own) = (self.buffer.clone(), Mutex::new(vec![1]));
+        let mut queue: VecDeque<_> = self.buffer.iter().copied().collect();
+        let batch = vec![own.lock().unwrap().remove(0), copy.pop().unwrap()];
+        queue.pop_front();
+        wire.send(batch.clone()).map(|_| batch)
+    }
+
+    #[retry(keep(self.connection))]
+    fn reconnect(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        let connection = self.connection.take().unwrap_or(1);
+        wire.send(self.buffer.clone())?;
+        self.connection = Some(connection);
+        let sent = loop {
+            break mem::take(&mut self.buffer);
+        };
+        Ok(sent)
+    }
+}
+
+#[test]
+fn data_may_be_taken_once_nothing_can_fail() {
+    for flush in [
+        Batcher::take_after_the_send,
+        Batcher::take_on_another_branch,
+        Batcher::drain_what_was_sent,
+        Batcher::take_on_the_way_out,
+        Batcher::fail_only_if_there_is_nothing,
+        Batcher::fail_on_the_empty_branch,
+        Batcher::refill_a_scratch_buffer,
+        Batcher::take_from_copies,
+        Batcher::reconnect,
+    ] {
+        let mut batcher =
+            Batcher { buffer: vec![1, 2], locked: Mutex::default(), connection: None };
+        let wire = Wire::new();
+        assert_eq!(record_blocking(|| flush(&mut batcher, &wire)).output, Ok(vec![1, 2]));
+        wire.assert_each_attempt_sent(vec![1, 2]);
+    }
+}
+
+/// A client whose methods are named like a collection's.
+struct Node(Wire<u8>);
+
+impl Node {
+    fn drain(&mut self) -> u8 {
+        1
+    }
+
+    fn remove(&self, key: u8) -> Result<usize, Fault> {
+        self.0.send(key)
+    }
+
+    fn send(&mut self, _: u8) {}
+
+    fn recv(&mut self) -> u8 {
+        0
+    }
+}
+
+#[test]
+fn clients_connections_slices_and_counters_need_nothing() {
+    #[retry]
+    fn run(
+        node: &mut Node,
+        link: &mut (impl Read + Write),
+        reply: &mut [u8],
+        tries: &mut u8,
+    ) -> Result<usize, Fault> {
+        *tries += 1;
+        _ = (link.write(&[]), link.read(reply));
+        let pods = node.drain();
+        node.send(pods);
+        let key = node.recv() + pods;
+        Ok(node.remove(key)? + node.remove(key)?)
+    }
+    let (mut node, mut tries) = (Node(Wire::new()), 0);
+    let recording = record_blocking(|| run(&mut node, &mut VecDeque::new(), &mut [], &mut tries));
+    assert_eq!((recording.output, tries), (Ok(3 + 4), 3));
+}
+
+#[test]
+fn keep_names_a_stream_a_receiver_or_a_static() {
+    static QUEUE: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+    #[retry(keep(source, inbox, QUEUE))]
+    fn run(
+        wire: &Wire<[u8; 3]>,
+        source: &mut impl Read,
+        inbox: &std::sync::mpsc::Receiver<u8>,
+    ) -> Result<usize, Fault> {
+        let mut byte = [0];
+        source.read_exact(&mut byte).unwrap();
+        wire.send([byte[0], inbox.recv().unwrap(), QUEUE.lock().unwrap().remove(0)])
+    }
+    let (wire, (sender, inbox)) = (Wire::new(), std::sync::mpsc::channel());
+    (4..7).for_each(|it| sender.send(it).unwrap());
+    QUEUE.lock().unwrap().extend(7..10);
+    record_blocking(|| run(&wire, &mut &[1, 2, 3][..], &inbox));
+    assert_eq!(*wire.sent.borrow(), [[1, 4, 7], [2, 5, 8], [3, 6, 9]]);
+}
