@@ -29,7 +29,10 @@ pages! {
     performance: "performance.md",
     platforms: "platforms.md",
     safety: "safety.md",
-    services: "services.md",
+    classifiers: "classifiers.md",
+    http: "http.md",
+    recipes: "recipes.md",
+    transactions: "transactions.md",
     telemetry: "telemetry.md",
     testing: "testing.md",
 }

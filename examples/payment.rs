@@ -1,5 +1,5 @@
-//! A server commits a charge and drops the connection before it replies. The client cannot know,
-//! and retries. Only an idempotency key keeps the customer from paying twice.
+//! A bank makes a charge but is slow to say so. The client times out, cannot know, and retries. Only
+//! an idempotency key keeps the customer from paying twice.
 //!
 //! `cargo run --example payment`
 
@@ -7,59 +7,64 @@ mod support;
 
 use std::sync::{Arc, Mutex};
 
-use retry_runtime::{CheckStatus, retry, transient};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::TcpListener;
+use axum::extract::State;
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use retry_runtime::{CheckStatus, StatusError, retry, transient};
 
-#[retry(on = transient::reqwest, bind = attempt)]
+#[retry(
+    attempts = 8,
+    timeout = "1s",
+    on = |error| transient::reqwest(error).or(is_still_running(error)),
+    bind = attempt,
+)]
 async fn charge(client: &reqwest::Client, url: &str) -> anyhow::Result<()> {
     let key = attempt.idempotency_key().to_string();
     client.post(url).header("idempotency-key", key).send().await?.check_status()?;
     Ok(())
 }
 
-#[retry(on = transient::reqwest)]
+/// The server answers 409 while the first request with this key is still running.
+fn is_still_running(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<StatusError>().is_some_and(|error| error.status() == 409)
+}
+
+#[retry(timeout = "1s", on = transient::reqwest)]
 async fn charge_without_a_key(client: &reqwest::Client, url: &str) -> anyhow::Result<()> {
     client.post(url).send().await?.check_status()?;
     Ok(())
 }
 
-/// The key of each charge that was made.
-type Ledger = Arc<Mutex<Vec<Option<String>>>>;
+#[derive(Default)]
+struct Bank {
+    /// The key of each charge that was made.
+    charges: Vec<Option<HeaderValue>>,
+    conflicts: usize,
+}
 
-/// Loses its reply to every other request, starting with the first.
-async fn bank(listener: TcpListener, ledger: Ledger) -> std::io::Result<()> {
-    for replies in [false, true].into_iter().cycle() {
-        let mut lines = BufReader::new(listener.accept().await?.0).lines();
-        let mut key = None;
-        while let Some(line) = lines.next_line().await?.filter(|line| !line.is_empty()) {
-            key = key.or(line.strip_prefix("idempotency-key: ").map(String::from));
+/// Never answers the first request, which counts as running until it has caused two conflicts.
+async fn handle(State(bank): State<Arc<Mutex<Bank>>>, headers: HeaderMap) -> StatusCode {
+    let key = headers.get("idempotency-key").cloned();
+    let is_first = {
+        let mut bank = bank.lock().unwrap();
+        if key.is_none() || !bank.charges.contains(&key) {
+            bank.charges.push(key);
+        } else if bank.conflicts < 2 {
+            bank.conflicts += 1;
+            return StatusCode::CONFLICT;
         }
-        {
-            let mut ledger = ledger.lock().unwrap();
-            if key.is_none() || !ledger.contains(&key) {
-                ledger.push(key);
-            }
-        }
-        if replies {
-            lines
-                .into_inner()
-                .write_all(b"HTTP/1.1 204 No Content\r\nconnection: close\r\n\r\n")
-                .await?;
-        }
-    }
-    Ok(())
+        bank.charges.len() == 1 && bank.conflicts == 0
+    };
+    if is_first { std::future::pending().await } else { StatusCode::NO_CONTENT }
 }
 
 /// How many charges the bank makes for what `pay` does.
 async fn charges(
     pay: impl AsyncFn(&reqwest::Client, &str) -> anyhow::Result<()>,
 ) -> anyhow::Result<usize> {
-    let (listener, ledger) = (TcpListener::bind("127.0.0.1:0").await?, Ledger::default());
-    let url = format!("http://{}/charges", listener.local_addr()?);
-    tokio::spawn(bank(listener, ledger.clone()));
+    let bank = Arc::<Mutex<Bank>>::default();
+    let url = support::serve(axum::Router::new().fallback(handle).with_state(bank.clone())).await?;
     pay(&support::client()?, &url).await?;
-    Ok(ledger.lock().unwrap().len())
+    Ok(bank.lock().unwrap().charges.len())
 }
 
 #[tokio::main]

@@ -108,6 +108,67 @@ fn an_error_without_display_is_never_printed() {
 }
 
 #[test]
+fn an_event_names_its_cause_from_a_fixed_vocabulary() {
+    #[derive(Debug, thiserror::Error)]
+    #[error("{0}")]
+    struct Borrowing<'a>(&'a str, #[source] Option<io::Error>);
+    fn refused(secret: &str) -> io::Error {
+        io::Error::new(io::ErrorKind::ConnectionRefused, secret)
+    }
+    fn busy() -> retry_runtime::StatusError {
+        retry_runtime::StatusError::check(
+            http::StatusCode::SERVICE_UNAVAILABLE,
+            &http::HeaderMap::new(),
+        )
+        .unwrap_err()
+    }
+    macro_rules! causes {
+        ($type:ty: $error:expr) => {{
+            #[retry(attempts = 2)]
+            fn run<'a>(secret: &'a str) -> Result<&'a str, $type> {
+                Err($error(secret))
+            }
+            let [lines, _] = logs(|| run(&String::from("hunter2")).is_ok());
+            assert!(lines.len() == 2 && !lines.concat().contains("hunter2"));
+            let causes =
+                [0, 1].map(|index| lines[index].split_once(" cause=").map(|it| it.1.to_owned()));
+            assert_eq!(causes[0], causes[1]);
+            causes[0].clone().unwrap_or_default()
+        }};
+    }
+    let causes = [
+        causes!(io::Error: refused),
+        causes!(anyhow::Error: |secret: &str| anyhow::Error::new(busy()).context(secret.to_owned())),
+        causes!(Box<dyn std::error::Error + 'a>: |secret| Box::new(Borrowing(secret, Some(refused(secret))))),
+        causes!(Borrowing<'a>: |secret| Borrowing(secret, None)),
+        causes!(tonic::Status: tonic::Status::unavailable),
+        causes!(sqlx::Error: |_| sqlx::Error::PoolTimedOut),
+        causes!(String: String::from),
+    ];
+    assert_eq!(
+        causes,
+        [
+            "connection refused",
+            "http 503",
+            "connection refused",
+            "",
+            "grpc Unavailable",
+            "database unavailable",
+            ""
+        ]
+    );
+}
+
+#[test]
+fn a_timeout_is_the_cause_whatever_error_stands_for_it() {
+    #[retry(attempts = 1, timeout = "1s", interrupted = |_| ())]
+    async fn run() -> Result<(), ()> {
+        std::future::pending().await
+    }
+    assert!(logs(|| futures::executor::block_on(run()))[0][0].ends_with(" cause=timeout"));
+}
+
+#[test]
 fn a_closure_is_named_after_its_function() {
     let [info, _] = logs(|| Policy::new().run_blocking(|| Err::<(), ()>(())));
     assert!(info[0].contains(r#"function="telemetry::a_closure_is_named_after_its_function" "#));
@@ -149,7 +210,13 @@ fn metrics_count_calls_by_outcome_and_retries_and_waits() {
     ];
     metrics::with_local_recorder(&recorder, || logs(|| services.map(|service| Api::get(&service))));
 
-    let describe = |(key, _, _, value): (metrics_util::CompositeKey, _, _, DebugValue)| {
+    let describe = |(key, unit, description, value): (
+        metrics_util::CompositeKey,
+        Option<_>,
+        Option<_>,
+        DebugValue,
+    )| {
+        assert!(unit.is_some() && description.is_some());
         let labels: Vec<_> =
             key.key().labels().map(|label| format!("{}={}", label.key(), label.value())).collect();
         format!("{} {} {value:?}", key.key().name(), labels.join(" "))

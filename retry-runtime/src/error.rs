@@ -15,6 +15,37 @@ pub enum Decision {
     Stop,
 }
 
+impl Decision {
+    /// Retries if either does. Of two waits, the longer holds.
+    ///
+    /// ```
+    /// use retry_runtime::{retry, transient};
+    /// use std::io::ErrorKind;
+    ///
+    /// #[retry(on = |error| transient::io(error).or(error.kind() == ErrorKind::NotFound))]
+    /// fn read_when_there(path: &str) -> std::io::Result<String> {
+    ///     std::fs::read_to_string(path)
+    /// }
+    /// ```
+    #[must_use]
+    pub fn or(self, other: impl Into<Self>) -> Self {
+        match (self, other.into()) {
+            (Self::RetryAfter(this), Self::RetryAfter(other)) => Self::RetryAfter(this.max(other)),
+            (Self::Stop, other) | (Self::Retry, other @ Self::RetryAfter(_)) => other,
+            _ => self,
+        }
+    }
+
+    /// Retries only if both do. Of two waits, the longer holds.
+    #[must_use]
+    pub fn and(self, other: impl Into<Self>) -> Self {
+        match (self, other.into()) {
+            (Self::Stop, _) | (_, Self::Stop) => Self::Stop,
+            (_, other) => self.or(other),
+        }
+    }
+}
+
 impl From<bool> for Decision {
     #[inline]
     fn from(retry: bool) -> Self {
@@ -23,7 +54,7 @@ impl From<bool> for Decision {
 }
 
 /// A call ended with no result of the body's. The function's error type converts it with `From`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Interrupted {
     /// The `cancel` future completed.
     Cancelled,
@@ -36,6 +67,21 @@ pub enum Interrupted {
 }
 
 impl Interrupted {
+    pub(crate) const ALL: [Self; 4] =
+        [Self::Cancelled, Self::DeadlineExceeded, Self::TimedOut, Self::CircuitOpen];
+
+    /// Its `Debug` and its `Display`. By these the classifiers know it under `#[error(transparent)]`.
+    pub(crate) fn spellings(self) -> [&'static str; 2] {
+        match self {
+            Self::Cancelled => ["Interrupted::Cancelled", "the call was cancelled"],
+            Self::DeadlineExceeded => {
+                ["Interrupted::DeadlineExceeded", "the call's deadline passed"]
+            }
+            Self::TimedOut => ["Interrupted::TimedOut", "the attempt timed out"],
+            Self::CircuitOpen => ["Interrupted::CircuitOpen", "the circuit breaker is open"],
+        }
+    }
+
     /// The reason of a call that this ends. A `TimedOut` can do so only from an enclosing call.
     pub(crate) fn reason(self) -> Reason {
         match self {
@@ -46,35 +92,19 @@ impl Interrupted {
     }
 }
 
+impl fmt::Debug for Interrupted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.spellings()[0])
+    }
+}
+
 impl fmt::Display for Interrupted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Cancelled => "the call was cancelled",
-            Self::DeadlineExceeded => "the call's deadline passed",
-            Self::TimedOut => "the attempt timed out",
-            Self::CircuitOpen => "the circuit breaker is open",
-        })
+        f.write_str(self.spellings()[1])
     }
 }
 
-impl Error for Interrupted {
-    fn source(&self) -> Option<&(dyn Error + 'static)> {
-        matches!(self, Self::TimedOut | Self::DeadlineExceeded).then_some(&NoAnswer)
-    }
-}
-
-/// The source of both time limits. `#[error(transparent)]` hides an error but not its source,
-/// so this is what the classifiers look for.
-#[derive(Debug)]
-pub(crate) struct NoAnswer;
-
-impl fmt::Display for NoAnswer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("no answer came in time")
-    }
-}
-
-impl Error for NoAnswer {}
+impl Error for Interrupted {}
 
 impl From<Interrupted> for io::Error {
     fn from(interrupted: Interrupted) -> Self {
@@ -142,6 +172,8 @@ pub struct RetryError<E> {
     pub(crate) elapsed: Duration,
     pub(crate) reason: Reason,
     pub(crate) last_error: Option<E>,
+    /// What there is in place of a last error.
+    pub(crate) interrupted: Option<Interrupted>,
 }
 
 impl<E> RetryError<E> {
@@ -185,6 +217,9 @@ impl<E> fmt::Display for RetryError<E> {
 
 impl<E: Error + 'static> Error for RetryError<E> {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
-        Some(self.last_error.as_ref()?)
+        match &self.last_error {
+            Some(error) => Some(error),
+            None => Some(self.interrupted.as_ref()?),
+        }
     }
 }

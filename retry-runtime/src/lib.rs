@@ -18,8 +18,9 @@
 //! | `tokio` | yes | tokio's timers and clock inside a tokio runtime; waits work without it too |
 //! | `tracing` | yes | log events |
 //! | `metrics` | | counters and a histogram |
-//! | `http` | | `transient::http` |
-//! | `reqwest` | | `transient::reqwest` and `CheckStatus` |
+//! | `http` | | `transient::http`, `transient::hyper` and `StatusError` |
+//! | `reqwest` | | those, and `transient::reqwest`, `transient::unsent` and `CheckStatus` |
+//! | `sqlx`, `tonic` | | `transient::sqlx`, `transient::tonic` |
 //! | `serde` | | `Policy` in config files |
 
 #![forbid(unsafe_code)]
@@ -27,7 +28,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 #[doc(hidden)]
-#[path = "private.rs"]
+#[path = "private/mod.rs"]
 pub mod __private;
 mod call;
 mod error;
@@ -45,6 +46,10 @@ pub use guard::{Breaker, Budget};
 pub use policy::{Jitter, Nested, Policy, Waits};
 pub use retry_runtime_macro::retry;
 #[cfg(feature = "reqwest")]
-pub use transient::reqwest::{CheckStatus, StatusError};
+#[doc(inline)]
+pub use transient::CheckStatus;
+#[cfg(feature = "http")]
+#[doc(inline)]
+pub use transient::StatusError;
 #[doc(no_inline)]
 pub use uuid::Uuid;

@@ -4,6 +4,7 @@
     allow(unused, clippy::needless_pass_by_value)
 )]
 
+use std::error::Error;
 use std::fmt::Display;
 use std::time::Duration;
 
@@ -26,12 +27,16 @@ fn function_path(mut name: &'static str) -> &'static str {
     name
 }
 
-/// `elapsed` reads the clock, so it is called only for someone who listens. Its first call starts
-/// it. The field is left out if that came too late, as it does for a `log` logger at WARN.
+/// Logs `event`. Its `cause` and `elapsed` take work, and so are found only if someone listens.
+///
+/// A plain call has not read the clock before it fails, so the first `elapsed()` starts the count.
+/// A subscriber at WARN wants that count in the last event only, and so it is started for it here.
+/// A `log` logger's level cannot be seen from here, and at WARN its event has no `elapsed`.
 pub(crate) fn log(
     name: &'static str,
     attempt: u32,
     event: Event,
+    error: Option<&dyn Error>,
     mut elapsed: impl FnMut() -> Option<Duration>,
 ) {
     #[cfg(feature = "tracing")]
@@ -44,16 +49,17 @@ pub(crate) fn log(
         }
         let function = function_path(name);
         let mut elapsed = || elapsed().map(field::debug);
+        let cause = || error.and_then(crate::transient::cause_of).map(field::display);
         match event {
             Event::Retrying(wait) => {
-                info!(target: TARGET, function, attempt, ?wait, elapsed = elapsed(), "retrying");
+                info!(target: TARGET, function, attempt, ?wait, elapsed = elapsed(), cause = cause(), "retrying");
             }
             Event::Recovered => {
                 info!(target: TARGET, function, attempt, elapsed = elapsed(), "recovered");
             }
             Event::GivingUp(reason) => {
                 let reason = reason.label();
-                warn!(target: TARGET, function, attempt, elapsed = elapsed(), reason, "giving up");
+                warn!(target: TARGET, function, attempt, elapsed = elapsed(), reason, cause = cause(), "giving up");
             }
         }
     }
@@ -75,14 +81,32 @@ pub(crate) fn log_error(name: &'static str, attempt: u32, error: &dyn Display) {
 #[inline]
 pub(crate) fn count_call(name: &'static str, outcome: &'static str) {
     #[cfg(feature = "metrics")]
-    metrics::counter!("retry_calls_total", "function" => function_path(name), "outcome" => outcome)
+    metrics::counter!("retry_calls_total", "function" => function_label(name), "outcome" => outcome)
         .increment(1);
+}
+
+/// Also describes the metrics, once on each thread, since a recorder may be set late or for one thread.
+#[cfg(feature = "metrics")]
+fn function_label(name: &'static str) -> &'static str {
+    use metrics::{Unit, describe_counter, describe_histogram};
+
+    thread_local!(static IS_DESCRIBED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    if !IS_DESCRIBED.replace(true) {
+        describe_counter!(
+            "retry_calls_total",
+            Unit::Count,
+            "Calls of retried functions, by outcome"
+        );
+        describe_counter!("retry_retries_total", Unit::Count, "Attempts after the first");
+        describe_histogram!("retry_wait_seconds", Unit::Seconds, "Waits between attempts");
+    }
+    function_path(name)
 }
 
 pub(crate) fn count_retry(name: &'static str, wait: Duration) {
     #[cfg(feature = "metrics")]
     {
-        let labels = [("function", function_path(name))];
+        let labels = [("function", function_label(name))];
         metrics::counter!("retry_retries_total", &labels).increment(1);
         metrics::histogram!("retry_wait_seconds", &labels).record(wait);
     }

@@ -26,7 +26,7 @@ impl Loop<'_> {
             ok = code!(match #decision { __retry::Decision::Stop => #ok, __decision => #fail });
         }
         let decision = self.options.on.as_ref().map_or_else(|| retry.clone(), decide);
-        let error = fail(&decision, code!(__retry::Text(__it).get()));
+        let error = fail(&decision, code!(__retry::inspect(__it).get()));
         let wait = self.match_result(&ok, &error, &fail(&retry, opaque()));
         code!(let __retry::Some(__wait) = (#wait) else { break 'call #finished };)
     }

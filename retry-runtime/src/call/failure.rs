@@ -1,5 +1,6 @@
 //! After a failed attempt: whether to wait, and for how long. None of this is generic.
 
+use std::error::Error;
 use std::fmt::Display;
 use std::time::Duration;
 
@@ -13,11 +14,12 @@ use crate::time::{self, Mode};
 #[derive(Clone, Copy)]
 pub struct Failure<'a> {
     pub(crate) text: Option<&'a dyn Display>,
+    pub(crate) error: Option<&'a dyn Error>,
 }
 
 impl Failure<'_> {
     /// An opaque error, or none at all.
-    pub const OPAQUE: Self = Self { text: None };
+    pub const OPAQUE: Self = Self { text: None, error: None };
 }
 
 impl Call {
@@ -30,10 +32,16 @@ impl Call {
         options: &mut Options<'_>,
     ) -> Option<Duration> {
         self.attempts = self.attempts.saturating_add(1);
+        // Whatever error stands for a timeout, or none at all, the cause is known.
+        let timed_out = options.timing().is_some_and(super::Timing::has_timed_out);
+        let failure = Failure {
+            error: if timed_out { Some(&Interrupted::TimedOut) } else { failure.error },
+            ..failure
+        };
         let transient = decision != Decision::Stop;
         if let Some(breaker) = options.breaker {
             // A permanent error shows that the dependency answers, unless it is a timeout.
-            if transient || !options.timing().is_some_and(super::Timing::has_timed_out) {
+            if transient || !timed_out {
                 breaker.record(self.pass, transient, options.mode);
             }
         }
@@ -45,9 +53,9 @@ impl Call {
             Decision::Retry => self.plan_wait(Duration::ZERO, options),
             Decision::RetryAfter(hint) => self.plan_wait(hint, options),
         };
-        let wait = planned.map_err(|reason| self.give_up(options, reason)).ok()?;
+        let wait = planned.map_err(|reason| self.give_up(options, reason, failure)).ok()?;
         telemetry::count_retry(options.function, wait);
-        self.log(options, Event::Retrying(wait));
+        self.log(options, Event::Retrying(wait), failure);
         Some(wait)
     }
 
@@ -55,12 +63,14 @@ impl Call {
     #[cold]
     pub fn interrupt(&mut self, why: Interrupted, options: &Options<'_>) {
         self.attempts = self.attempts.saturating_add(1);
-        self.give_up(options, why.reason());
+        self.give_up(options, why.reason(), Failure { text: None, error: Some(&why) });
     }
 
     /// Says whether the wait still makes sense after an async `notify`, which took time.
     pub fn still_retries(&mut self, wait: Duration, options: &mut Options<'_>) -> bool {
-        check_wait(wait, options).map_err(|reason| self.give_up(options, reason)).is_ok()
+        check_wait(wait, options)
+            .map_err(|reason| self.give_up(options, reason, Failure::OPAQUE))
+            .is_ok()
     }
 
     /// The wait before the next attempt, or the reason why there is none.
@@ -76,16 +86,16 @@ impl Call {
     }
 
     #[cold]
-    pub(super) fn give_up(&mut self, options: &Options<'_>, reason: Reason) {
+    pub(super) fn give_up(&mut self, options: &Options<'_>, reason: Reason, failure: Failure<'_>) {
         self.reason = reason;
         telemetry::count_call(options.function, reason.label());
         if reason != Reason::Permanent || self.attempts > 1 {
-            self.log(options, Event::GivingUp(reason));
+            self.log(options, Event::GivingUp(reason), failure);
         }
     }
 
-    fn log(&mut self, options: &Options<'_>, event: Event) {
-        telemetry::log(options.function, self.attempts, event, || {
+    fn log(&mut self, options: &Options<'_>, event: Event, failure: Failure<'_>) {
+        telemetry::log(options.function, self.attempts, event, failure.error, || {
             let now = time::now(options.mode);
             self.first_failure = self.first_failure.or((self.attempts <= 1).then_some(now));
             Some(now.saturating_duration_since(self.logged_start(options)?))

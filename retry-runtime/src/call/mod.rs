@@ -70,7 +70,7 @@ impl Call {
         } else {
             Interrupted::CircuitOpen
         };
-        self.give_up(options, why.reason());
+        self.give_up(options, why.reason(), Failure::OPAQUE);
         Err(why)
     }
 
@@ -143,6 +143,7 @@ impl Call {
                 options.function,
                 self.attempts.saturating_add(1),
                 Event::Recovered,
+                None,
                 elapsed,
             );
         }
@@ -175,8 +176,22 @@ impl Call {
             Some(Err(error)) => Some(error),
             None => None,
         };
+        let interrupted = last_error.is_none().then(|| match self.reason {
+            Reason::Cancelled => Interrupted::Cancelled,
+            _ if self.attempts > 0 && timing.is_some_and(Timing::has_timed_out) => {
+                Interrupted::TimedOut
+            }
+            Reason::CircuitOpen => Interrupted::CircuitOpen,
+            _ => Interrupted::DeadlineExceeded,
+        });
         let elapsed = timing.map(Timing::elapsed).unwrap_or_default();
-        Err(RetryError { attempts: self.attempts, elapsed, reason: self.reason, last_error })
+        Err(RetryError {
+            attempts: self.attempts,
+            elapsed,
+            reason: self.reason,
+            last_error,
+            interrupted,
+        })
     }
 }
 

@@ -1,66 +1,81 @@
-//! Which I/O errors pass.
+//! What an I/O error's kind or code says.
 
 use std::io::{Error, ErrorKind};
 
-use super::chain::{self, AsError, Link};
-use crate::error::{Decision, NoAnswer};
+use super::cause::Cause;
 
-const TRANSIENT: [ErrorKind; 12] = [
-    ErrorKind::BrokenPipe,
-    ErrorKind::ConnectionAborted,
-    ErrorKind::ConnectionRefused,
-    ErrorKind::ConnectionReset,
-    ErrorKind::HostUnreachable,
-    ErrorKind::Interrupted,
-    ErrorKind::NetworkDown,
-    ErrorKind::NetworkUnreachable,
-    ErrorKind::NotConnected,
-    ErrorKind::TimedOut,
-    ErrorKind::UnexpectedEof,
+/// Each kind that matters, with its name in `Debug` output.
+const KINDS: [(ErrorKind, &str, Cause); 15] = [
+    (ErrorKind::AddrNotAvailable, "AddrNotAvailable", Cause::Resources),
+    (ErrorKind::BrokenPipe, "BrokenPipe", Cause::Lost),
+    (ErrorKind::ConnectionAborted, "ConnectionAborted", Cause::Lost),
+    (ErrorKind::ConnectionRefused, "ConnectionRefused", Cause::Refused),
+    (ErrorKind::ConnectionReset, "ConnectionReset", Cause::Lost),
+    (ErrorKind::HostUnreachable, "HostUnreachable", Cause::Unreachable),
+    (ErrorKind::Interrupted, "Interrupted", Cause::Io(ErrorKind::Interrupted)),
+    (ErrorKind::InvalidData, "InvalidData", Cause::Io(ErrorKind::InvalidData)),
+    (ErrorKind::NetworkDown, "NetworkDown", Cause::Unreachable),
+    (ErrorKind::NetworkUnreachable, "NetworkUnreachable", Cause::Unreachable),
+    (ErrorKind::NotConnected, "NotConnected", Cause::Lost),
+    (ErrorKind::NotFound, "NotFound", Cause::Io(ErrorKind::NotFound)),
+    (ErrorKind::TimedOut, "TimedOut", Cause::Timeout),
+    (ErrorKind::UnexpectedEof, "UnexpectedEof", Cause::Lost),
     // How Unix reports that a socket's read or write timeout ran out.
-    ErrorKind::WouldBlock,
+    (ErrorKind::WouldBlock, "WouldBlock", Cause::Timeout),
 ];
 
-/// Retries timeouts, refused and dropped connections, unreachable networks and data cut short.
-///
-/// The timeouts include [`Interrupted::TimedOut`](crate::Interrupted::TimedOut) and tokio's.
-///
-/// ```
-/// use retry_runtime::{retry, transient};
-/// use std::net::TcpStream;
-///
-/// #[retry(on = transient::io)]
-/// fn connect(address: &str) -> std::io::Result<TcpStream> {
-///     TcpStream::connect(address)
-/// }
-/// ```
-pub fn io<Kind>(error: &(impl AsError<Kind> + ?Sized)) -> Decision {
-    chain::classify(error.as_error(), by_type, by_words)
+/// The codes that std has no kind for: `ENFILE`, `EMFILE`, `ENOBUFS` and `EHOSTDOWN`, and on
+/// Windows a failed lookup.
+const CODES: &[(i32, Cause)] = if cfg!(any(target_os = "linux", target_os = "android")) {
+    &[
+        (23, Cause::Resources),
+        (24, Cause::Resources),
+        (105, Cause::Resources),
+        (112, Cause::Unreachable),
+    ]
+} else if cfg!(any(
+    target_vendor = "apple",
+    target_os = "freebsd",
+    target_os = "netbsd",
+    target_os = "openbsd"
+)) {
+    &[
+        (23, Cause::Resources),
+        (24, Cause::Resources),
+        (55, Cause::Resources),
+        (64, Cause::Unreachable),
+    ]
+} else if cfg!(windows) {
+    &[
+        (10024, Cause::Resources),
+        (10055, Cause::Resources),
+        (10064, Cause::Unreachable),
+        (11001, Cause::Lookup),
+        (11002, Cause::Lookup),
+    ]
+} else {
+    &[]
+};
+
+/// How std words a failed lookup. Its kind is `Uncategorized`, which only std can make.
+pub(super) const FAILED_LOOKUP: &str = "failed to lookup address information";
+
+/// The errors that std makes with a fixed message, and that can pass.
+pub(super) const FIXED_MESSAGES: [&str; 2] =
+    ["failed to fill whole buffer", "connection timed out"];
+
+pub(super) fn of_kind(kind: ErrorKind) -> Cause {
+    KINDS.iter().find(|(it, ..)| *it == kind).map_or(Cause::Io(kind), |(.., cause)| *cause)
 }
 
-pub(super) fn by_type(link: &Link) -> Option<Decision> {
-    let transient = link.downcast_ref::<Error>().is_some_and(|it| TRANSIENT.contains(&it.kind()));
-    (transient || link.is::<NoAnswer>()).then_some(Decision::Retry)
+pub(super) fn of_kind_named(name: &str) -> Cause {
+    KINDS
+        .iter()
+        .find(|(_, it, _)| *it == name)
+        .map_or(Cause::Io(ErrorKind::Other), |(.., cause)| *cause)
 }
 
-pub(super) fn by_words(words: &[&str]) -> Option<Decision> {
-    let transient = match words {
-        ["Kind", kind, ..]
-        | ["Os", "code", _, "kind", kind, ..]
-        | ["Custom", "kind", kind, "error", ..]
-        | ["Error", "kind", kind, "message", ..] => {
-            TRANSIENT.iter().any(|it| format!("{it:?}") == *kind)
-        }
-        // From a `Debug` that prints `Display`.
-        ["os", "error", code, ..] => {
-            TRANSIENT.contains(&Error::from_raw_os_error(code.parse().ok()?).kind())
-        }
-        // Our timeout, reqwest's and tokio's. Tokio's has only this test, so that its feature
-        // does not change what is retried.
-        ["TimedOut" | "Elapsed"]
-        // A `RetryError` whose last attempt was cut off by a time limit.
-        | ["reason", "Exhausted" | "DeadlineExceeded" | "MaxElapsed", "last_error", "None", ..] => true,
-        _ => false,
-    };
-    transient.then_some(Decision::Retry)
+pub(super) fn of_code(code: i32) -> Cause {
+    let listed = CODES.iter().find(|(it, _)| *it == code);
+    listed.map_or_else(|| of_kind(Error::from_raw_os_error(code).kind()), |(_, cause)| *cause)
 }

@@ -1,18 +1,30 @@
 //! Ready-made classifiers for `on = ...`.
 //!
-//! Those that take an error look through whatever wraps it: `anyhow::Error` and its context,
-//! `Box<dyn Error>`, and your own types, with `#[error(transparent)]` or without.
+//! They look through whatever wraps an error: `anyhow::Error` and its context, `Box<dyn Error>`,
+//! and your own types, with `#[error(transparent)]` or without. Combine them, and rules of your
+//! own, with [`Decision::or`](crate::Decision::or) and [`Decision::and`](crate::Decision::and).
 
+mod cause;
 mod chain;
+mod classifiers;
+mod diagnosis;
 #[cfg(feature = "http")]
 mod http;
 mod io;
-#[cfg(feature = "reqwest")]
-pub(crate) mod reqwest;
+mod known;
+mod services;
+mod shape;
+#[cfg(feature = "http")]
+mod status;
 
 pub use self::chain::AsError;
+pub use self::classifiers::*;
+pub(crate) use self::diagnosis::cause_of;
 #[cfg(feature = "http")]
 pub use self::http::http;
-pub use self::io::io;
 #[cfg(feature = "reqwest")]
-pub use self::reqwest::reqwest;
+#[doc(hidden)]
+pub use self::status::CheckStatus;
+#[cfg(feature = "http")]
+#[doc(hidden)]
+pub use self::status::StatusError;

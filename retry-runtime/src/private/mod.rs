@@ -1,0 +1,58 @@
+//! What the expansion calls. It changes with the macro, which is why that is pinned with `=`.
+
+mod arguments;
+mod inspect;
+
+pub use std::any::type_name_of_val;
+use std::borrow::Borrow;
+use std::iter::Peekable;
+pub use std::option::Option::{None, Some};
+pub use std::pin::pin;
+pub use std::result::Result::{Err, Ok};
+pub use std::time::Duration;
+
+pub use self::arguments::*;
+pub use self::inspect::inspect;
+pub use crate::call::{Call, CutOff, Failure, Options, Timing, idempotency_key, race};
+pub use crate::error::{Decision, Interrupted};
+pub use crate::expects::*;
+pub use crate::policy::{Jitter, Nested, Policy, unlimited};
+pub use crate::time::{Mode, wait, wait_blocking};
+
+/// Runs a blocking attempt. The bound lets the closure return a borrow of what it captures.
+#[inline]
+pub fn run<R>(attempt: impl FnOnce() -> R) -> R {
+    attempt()
+}
+
+/// The value of the never-run `return` that gives an attempt its declared type.
+#[must_use]
+pub fn never<T>() -> T {
+    unreachable!()
+}
+
+/// Calls a closure that was written without a type on its parameter.
+#[inline]
+pub fn classify<T, D>(subject: &T, classifier: impl FnOnce(&T) -> D) -> D {
+    classifier(subject)
+}
+
+/// Calls a `notify` closure that was written without types on its parameters.
+pub fn notify<'a, E, R>(
+    attempt: u32,
+    error: Option<&'a E>,
+    wait: Duration,
+    callback: impl FnOnce(u32, Option<&'a E>, Duration) -> R,
+) -> R {
+    callback(attempt, error, wait)
+}
+
+/// Calls an `interrupted` closure that was written without a type on its parameter.
+pub fn convert<E>(why: Interrupted, conversion: impl FnOnce(Interrupted) -> E) -> E {
+    conversion(why)
+}
+
+/// The iterator of `delays = ...`.
+pub fn delays<I: IntoIterator<Item: Borrow<Duration>>>(delays: I) -> Peekable<I::IntoIter> {
+    delays.into_iter().peekable()
+}

@@ -1,0 +1,57 @@
+//! Why an attempt failed, in words that are safe to log.
+
+use std::{fmt, io};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Cause {
+    Timeout,
+    Lookup,
+    Refused,
+    Lost,
+    Unreachable,
+    /// The machine has no port, file descriptor or buffer to spare.
+    Resources,
+    StreamRefused,
+    StreamReset,
+    Proxy,
+    CircuitOpen,
+    Cancelled,
+    Tls,
+    Protocol,
+    Io(io::ErrorKind),
+    Http(u16),
+    Grpc(&'static str),
+    Database(&'static str),
+}
+
+impl Cause {
+    /// Whether it is a fault of the network that can pass.
+    pub(super) fn is_passing(self) -> bool {
+        !matches!(self, Self::Cancelled | Self::Tls | Self::Protocol | Self::Io(_))
+            || self == Self::Io(io::ErrorKind::Interrupted)
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Timeout => "timeout",
+            Self::Lookup => "lookup failed",
+            Self::Refused => "connection refused",
+            Self::Lost => "connection lost",
+            Self::Unreachable => "unreachable",
+            Self::Resources => "out of local resources",
+            Self::StreamRefused => "stream refused",
+            Self::StreamReset => "stream reset",
+            Self::Proxy => "proxy failed",
+            Self::CircuitOpen => "circuit open",
+            Self::Cancelled => "cancelled",
+            Self::Tls => "tls rejected",
+            Self::Protocol => "protocol error",
+            Self::Io(kind) => return write!(f, "io {kind}"),
+            Self::Http(status) => return write!(f, "http {status}"),
+            Self::Grpc(code) => return write!(f, "grpc {code}"),
+            Self::Database(condition) => return write!(f, "database {condition}"),
+        })
+    }
+}
