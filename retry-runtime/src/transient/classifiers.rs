@@ -113,7 +113,7 @@ pub fn sqlx<Kind>(error: &(impl AsError<Kind> + ?Sized)) -> Decision {
 /// Beside [`sqlx`], another classifier must not retry the lost `COMMIT` that that one declines.
 #[cfg(any(feature = "http", feature = "tonic"))]
 fn passes_outside_a_database(diagnosis: &Diagnosis, error: &super::chain::Link) -> bool {
-    let is_sqlx = |link| super::shape::text(&link).starts_with("error communicating with database");
+    let is_sqlx = |link| super::shape::text(&link).contains("error communicating with database");
     diagnosis.is_unsent()
         || diagnosis.is_passing() && !super::chain::links(Some(error)).any(is_sqlx)
 }
