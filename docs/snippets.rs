@@ -35,4 +35,5 @@ pages! {
     transactions: "transactions.md",
     telemetry: "telemetry.md",
     testing: "testing.md",
+    workers: "workers.md",
 }

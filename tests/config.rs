@@ -103,7 +103,7 @@ fn what_is_written_reads_back_the_same() {
         Policy::new(),
         Policy::new().max(Duration::from_nanos(1001)).jitter(Jitter::None),
         Policy::new().unlimited_within(Duration::MAX).base(secs(86_400 * 45)).jitter(Jitter::Equal),
-        EVERY_FIELD.jitter(Jitter::Additive).attempts(u32::MAX),
+        EVERY_FIELD.jitter(Jitter::Additive).attempts(u32::MAX).reset_after(secs(60)),
     ];
     for policy in policies {
         assert_eq!(read(&toml::to_string(&policy).unwrap()), policy);

@@ -92,6 +92,10 @@ fn calls_leave_no_task_timer_or_memory_behind() {
     run(100_000);
     assert!(live_bytes() <= before, "{} bytes leaked", live_bytes() - before);
 
+    let before = live_bytes();
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    assert!(runtime.block_on(resetting(&mut 0)).unwrap() < before + 65_536);
+
     // With `metrics` on, each call allocates its labels. Nothing else may.
     let region = Region::new(ALLOCATOR);
     assert_eq!(healthy().now_or_never(), Some(Ok(())));
@@ -101,4 +105,11 @@ fn calls_leave_no_task_timer_or_memory_behind() {
 #[retry(budget = BUDGET)]
 async fn healthy() -> Result<(), Interrupted> {
     std::future::ready(Ok(())).await
+}
+
+/// Resets a million times, and returns the memory that is then in use.
+#[retry(delays = [Duration::ZERO], progress = *resets)]
+async fn resetting(resets: &mut u32) -> Result<usize, ()> {
+    *resets += 1;
+    std::future::ready(if *resets > 1_000_000 { Ok(live_bytes()) } else { Err(()) }).await
 }

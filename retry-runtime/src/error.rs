@@ -56,7 +56,7 @@ impl From<bool> for Decision {
 /// A call ended with no result of the body's. The function's error type converts it with `From`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Interrupted {
-    /// The `cancel` future completed.
+    /// The `cancel` or `shutdown` future completed.
     Cancelled,
     /// The `deadline` passed.
     DeadlineExceeded,
@@ -125,7 +125,7 @@ pub enum Reason {
     Exhausted,
     /// `on` judged the error not worth a retry.
     Permanent,
-    /// The `cancel` future completed.
+    /// The `cancel` or `shutdown` future completed.
     Cancelled,
     /// The `deadline` passed, or the next wait would have reached it or an enclosing call's limit.
     DeadlineExceeded,
@@ -177,12 +177,12 @@ pub struct RetryError<E> {
 }
 
 impl<E> RetryError<E> {
-    /// How many attempts began.
+    /// How many attempts began. After a reset, the count is from the attempt that caused it.
     pub fn attempts(&self) -> u32 {
         self.attempts
     }
 
-    /// How long the call took, waits included.
+    /// How long the whole call took, waits included.
     pub fn elapsed(&self) -> Duration {
         self.elapsed
     }

@@ -3,6 +3,7 @@
 //! These traits exist for their compile errors, each of which gives the fix. They are not for you
 //! to implement or call, and may change in any release.
 
+use std::borrow::Borrow;
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -157,6 +158,13 @@ impl<N: TryInto<u32> + PartialOrd + Default> Count for N {
         let saturated = if self < N::default() { 0 } else { u32::MAX };
         self.try_into().unwrap_or(saturated)
     }
+}
+
+/// What `delays = ...` accepts.
+pub fn delays<I: IntoIterator<Item: Borrow<Duration>>>(
+    delays: I,
+) -> impl Iterator<Item = Duration> {
+    delays.into_iter().map(|delay| *delay.borrow())
 }
 
 /// What `deadline = ...` accepts.

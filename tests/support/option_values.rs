@@ -16,6 +16,7 @@ macro_rules! accepted_values {
             (max = "18446744073709551615s") => Policy::new().max(secs(u64::MAX));
             (factor = 1) => Policy::new().factor(1.0);
             (factor = "1.5") => Policy::new().factor(1.5);
+            (reset_after = "1M") => Policy::new().reset_after(secs(60));
             (jitter = " EQUAL") => Policy::new().jitter(Jitter::Equal);
             (nested = "Independent") => Policy::new().nested(Nested::Independent);
         }
@@ -44,6 +45,7 @@ macro_rules! refused_values {
             (max = "0s");
             (max_retry_after = "-1s");
             (max_elapsed = "0");
+            (reset_after = "0s");
             (factor = 0.5);
             (factor = "NaN");
             (factor = "1e999");

@@ -12,6 +12,7 @@ mod takes;
 mod walk;
 
 use proc_macro2::{Group, TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::Expr;
 
 pub use self::supply::{Plan, Supply};
@@ -19,7 +20,7 @@ use self::walk::Walk;
 use crate::errors::Errors;
 use crate::input::{Argument, Attempt, Function, Kind};
 use crate::options::Options;
-use crate::tokens::{any_token, group_of, has_word, parse_block};
+use crate::tokens::{any_token, group_of, has_word, parse_block, uses_of};
 
 /// A plan for each argument that the body uses, or `None` if no loop around the body could compile.
 pub fn check(function: &Function, options: &Options, errors: &mut Errors) -> Option<Vec<Plan>> {
@@ -59,6 +60,7 @@ pub fn check(function: &Function, options: &Options, errors: &mut Errors) -> Opt
         options,
         errors,
     );
+    check_progress(plans.as_deref().unwrap_or_default(), options, errors);
     walk.hazards.report(errors);
     plans
 }
@@ -122,5 +124,17 @@ fn check_keep(
             }
         };
         errors.add(&kept.expr, message);
+    }
+}
+
+/// `progress` would never see a change that an attempt makes to its own copy.
+fn check_progress(plans: &[Plan], options: &Options, errors: &mut Errors) {
+    let Some(progress) = options.progress.as_ref().map(|it| &it.value) else { return };
+    for Plan { argument, supply, .. } in plans {
+        let is_copy = argument.is_changeable() && matches!(supply, Supply::Cloned | Supply::Copied);
+        let name = argument.label();
+        if is_copy && !uses_of(name, progress.to_token_stream()).is_empty() {
+            errors.add(progress, format!("each attempt changes its own copy of `{name}`, so this would never change; add `keep({name})`"));
+        }
     }
 }

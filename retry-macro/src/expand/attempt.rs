@@ -36,7 +36,7 @@ impl Loop<'_> {
         let block = code!({ #header #opening #body });
 
         let has_cutoff = deadline.is_some() || timeout.is_some();
-        let has_scope = has_cutoff || breaker.is_some() || policy.may_set_nested;
+        let has_scope = has_cutoff || breaker.is_some() || policy.watches_attempts;
         let scope = has_scope.then(|| code!(let __scope = __call.begin(&mut #options);));
         let may_retry =
             asks_may_retry.then(|| code!(let __may_retry = __call.may_retry(&mut #options);));
@@ -55,7 +55,7 @@ impl Loop<'_> {
         }
         let cutoff = if has_cutoff { code!(__scope.cutoff()) } else { code!(__retry::None) };
         let (cancel, interrupted, timed_out) =
-            (self.cancel(), self.interrupted(), self.timed_out());
+            (self.signal(false), self.interrupted(), self.timed_out());
         let finished =
             if self.may_lack_result() { code!(__retry::Some(__result)) } else { code!(__result) };
         code! {

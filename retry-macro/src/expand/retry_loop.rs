@@ -46,6 +46,10 @@ impl Loop<'_> {
         }
     }
 
+    fn policy_reference(&self) -> TokenStream {
+        if self.options.policy.is_const { code!(__POLICY) } else { code!(&__policy) }
+    }
+
     fn mode(&self) -> TokenStream {
         if self.attempt.is_async {
             code!(__retry::Mode::Async)
@@ -56,7 +60,8 @@ impl Loop<'_> {
 
     /// Reads the options that are read once.
     fn setup(&self) -> TokenStream {
-        let Options { policy, deadline, timeout, cancel, delays, .. } = self.options;
+        let Options { policy, deadline, timeout, cancel, shutdown, delays, progress, .. } =
+            self.options;
         let (mode, mut setup) = (self.mode(), TokenStream::new());
         if self.starts_clock() {
             let deadline = deadline.iter().map(|Written { value, .. }| {
@@ -73,16 +78,23 @@ impl Loop<'_> {
             setup.extend(code!(let mut __timing = __retry::Timing::for_policy(#mode, &__policy);));
         }
         setup.extend(self.supplies.setup.clone());
-        if let Some(Written { value, .. }) = cancel {
-            setup.extend(quote_spanned! {at(value.span())=>
-                let __cancel = __retry::pin!(#value);
-                let mut __cancel = __retry::Once::new(__cancel);
-            });
+        for (name, option) in [(code!(__cancel), cancel), (code!(__shutdown), shutdown)] {
+            if let Some(Written { value, .. }) = option {
+                setup.extend(quote_spanned! {at(value.span())=>
+                    let #name = __retry::pin!(#value);
+                    let mut #name = __retry::Once::new(#name);
+                });
+            }
         }
         if let Some(Written { value, .. }) = delays {
+            let delays = quote_spanned!(at(value.span())=> __retry::delays(#value));
+            let (policy, has_progress) = (self.policy_reference(), progress.is_some());
             setup.extend(
-                quote_spanned!(at(value.span())=> let mut __delays = __retry::delays(#value);),
+                code!(let mut __delays = __retry::DelayList::new(#delays, #policy, #has_progress);),
             );
+        }
+        if let Some(Written { value, .. }) = progress {
+            setup.extend(code!(#[allow(unused_assignments)] let (mut __progress, mut __progressed) = (#value, false);));
         }
         for Written { value, .. } in
             [&self.options.budget, &self.options.breaker].into_iter().flatten()
@@ -101,24 +113,28 @@ impl Loop<'_> {
 
     fn starts_clock(&self) -> bool {
         let Options { deadline, timeout, report, policy, .. } = self.options;
-        deadline.is_some() || timeout.is_some() || *report || policy.has_max_elapsed
+        deadline.is_some() || timeout.is_some() || *report || policy.reads_clock
     }
 
     /// The runtime's `Options`.
     pub(super) fn runtime_options(&self) -> TokenStream {
-        let Options { policy, cancel, delays, budget, breaker, .. } = self.options;
+        let Options { policy, cancel, shutdown, delays, progress, budget, breaker, .. } =
+            self.options;
         let has_timing = self.starts_clock() || policy.is_inherited;
         let mut fields = TokenStream::new();
         fields.extend(has_timing.then(|| code!(timing: __timing.as_mut(),)));
-        fields.extend(cancel.as_ref().map(|_| code!(stop: __retry::Some(&mut __cancel),)));
+        let stop = self.signal(true);
+        fields.extend(
+            cancel.as_ref().or(shutdown.as_ref()).map(|_| code!(stop: __retry::Some(#stop),)),
+        );
+        fields.extend(progress.as_ref().map(|_| code!(progressed: __retry::Some(__progressed),)));
         fields.extend(delays.as_ref().map(|_| code!(delays: __retry::Some(&mut __delays),)));
         for (field, option) in [(code!(budget), budget), (code!(breaker), breaker)] {
             if let Some(Written { value, .. }) = option {
                 fields.extend(quote_spanned!(at(value.span())=> #field: __retry::Some(&(#value)),));
             }
         }
-        let (mode, policy) =
-            (self.mode(), if policy.is_const { code!(__POLICY) } else { code!(&__policy) });
+        let (mode, policy) = (self.mode(), self.policy_reference());
         let plain =
             code!(__retry::Options::new(__retry::type_name_of_val(&__here), #mode, #policy));
         if fields.is_empty() { plain } else { code!(__retry::Options { #fields ..#plain }) }
@@ -134,18 +150,27 @@ impl Loop<'_> {
         Some(code!(#admit #forget_error))
     }
 
-    pub(super) fn cancel(&self) -> TokenStream {
-        if self.options.cancel.is_some() { code!(&mut __cancel) } else { code!(&mut ()) }
+    /// What cuts work short: `cancel`, and between attempts `shutdown` too.
+    pub(super) fn signal(&self, is_between_attempts: bool) -> TokenStream {
+        match (
+            self.options.cancel.is_some(),
+            self.options.shutdown.is_some() && is_between_attempts,
+        ) {
+            (true, true) => code!(&mut (&mut __cancel, &mut __shutdown)),
+            (true, false) => code!(&mut __cancel),
+            (false, true) => code!(&mut __shutdown),
+            (false, false) => code!(&mut ()),
+        }
     }
 
     fn wait(&self) -> TokenStream {
-        let cancel = self.cancel();
-        match (self.attempt.is_async, &self.options.cancel) {
-            (false, _) => code!(__retry::wait_blocking(__wait, #cancel);),
-            (true, None) => code!(__retry::wait(__wait).await;),
-            (true, Some(_)) => {
-                code!(_ = __retry::race(__retry::wait(__wait), __retry::None, #cancel).await;)
-            }
+        let stop = self.signal(true);
+        if !self.attempt.is_async {
+            code!(__retry::wait_blocking(__wait, #stop);)
+        } else if self.options.cancel.is_some() || self.options.shutdown.is_some() {
+            code!(_ = __retry::race(__retry::wait(__wait), __retry::None, #stop).await;)
+        } else {
+            code!(__retry::wait(__wait).await;)
         }
     }
 }

@@ -17,7 +17,10 @@ impl Loop<'_> {
             quote_spanned!(at(value.span())=> __retry::Verdict::decision(#answer))
         };
         let (options, finished) = (self.runtime_options(), self.finished());
-        let fail = |decision: &TokenStream, failure| code!(__call.fail(#decision, #failure, &mut #options));
+        let read_progress = self.options.progress.as_ref().map(|Written { value, .. }| {
+            quote_spanned!(at(value.span())=> __progressed = ::core::mem::replace(&mut __progress, #value) != __progress;)
+        });
+        let fail = |decision: &TokenStream, failure| code!({ #read_progress __call.fail(#decision, #failure, &mut #options) });
         let (retry, opaque) = (code!(__retry::Decision::Retry), || code!(__retry::Failure::OPAQUE));
 
         let mut ok = code!({ __call.succeed(&#options); break 'call #finished });
@@ -40,7 +43,8 @@ impl Loop<'_> {
         if !is_async_closure(value) {
             return Some(quote_spanned!(span=> __retry::Notified::done(#notify);));
         }
-        let (cancel, options, finished) = (self.cancel(), self.runtime_options(), self.finished());
+        let (cancel, options, finished) =
+            (self.signal(true), self.runtime_options(), self.finished());
         let cutoff = match self.options.deadline {
             Some(_) => code!(__timing.as_ref().and_then(__retry::Timing::cutoff)),
             None => none,

@@ -24,6 +24,8 @@ pub struct Options {
     pub deadline: Option<Written>,
     pub timeout: Option<Written>,
     pub cancel: Option<Written>,
+    pub shutdown: Option<Written>,
+    pub progress: Option<Written>,
     pub budget: Option<Written>,
     pub breaker: Option<Written>,
     pub bind: Option<Ident>,
@@ -38,8 +40,9 @@ pub struct Policy {
     pub build: TokenStream,
     /// Whether it is all literals, and so can be built at compile time.
     pub is_const: bool,
-    pub has_max_elapsed: bool,
-    pub may_set_nested: bool,
+    pub reads_clock: bool,
+    /// Whether the runtime may have to know when each attempt begins.
+    pub watches_attempts: bool,
     /// Whether it starts from `policy = ...`, whose contents are known only at run time.
     pub is_inherited: bool,
 }
@@ -57,6 +60,8 @@ impl Options {
             deadline: raw.take("deadline").and_then(|it| errors.check(duration(it))),
             timeout: raw.take("timeout").and_then(|it| errors.check(duration(it))),
             cancel: raw.take("cancel"),
+            shutdown: raw.take("shutdown"),
+            progress: raw.take("progress"),
             budget: raw.take("budget").and_then(|it| errors.check(shared(it, "Budget"))),
             breaker: raw.take("breaker").and_then(|it| errors.check(shared(it, "Breaker"))),
             bind: raw.take("bind").and_then(|it| errors.check(name(&it))),
@@ -92,13 +97,14 @@ impl Options {
 
     /// The options whose values live as long as the call, with whatever they borrow.
     fn held(&self) -> impl Iterator<Item = &Written> {
-        [&self.cancel, &self.delays].into_iter().flatten()
+        [&self.cancel, &self.shutdown, &self.delays].into_iter().flatten()
     }
 
     /// Whether an option needs the variable `name` while the loop runs.
     pub fn uses_in_loop(&self, name: &str) -> bool {
-        let Self { on, on_ok, notify, interrupted, budget, breaker, .. } = self;
-        let each_time = [on, on_ok, notify, interrupted, budget, breaker].into_iter().flatten();
+        let Self { on, on_ok, notify, interrupted, progress, budget, breaker, .. } = self;
+        let each_time =
+            [on, on_ok, notify, interrupted, progress, budget, breaker].into_iter().flatten();
         each_time.chain(self.held()).any(|it| !uses_of(name, it.value.to_token_stream()).is_empty())
     }
 
@@ -109,7 +115,10 @@ impl Options {
 
     /// The first option that can end a call with no result of the body's.
     pub fn interrupter(&self) -> Option<&Written> {
-        [&self.cancel, &self.deadline, &self.breaker, &self.timeout].into_iter().flatten().next()
+        [&self.cancel, &self.shutdown, &self.deadline, &self.breaker, &self.timeout]
+            .into_iter()
+            .flatten()
+            .next()
     }
 }
 
@@ -119,8 +128,8 @@ impl Policy {
         let mut policy = Self {
             is_const: inherited.is_none(),
             is_inherited: inherited.is_some(),
-            may_set_nested: inherited.is_some() || raw.has("nested"),
-            has_max_elapsed: raw.has("max_elapsed"),
+            watches_attempts: inherited.is_some() || raw.has("nested") || raw.has("reset_after"),
+            reads_clock: raw.has("max_elapsed") || raw.has("reset_after"),
             build: inherited.map_or_else(
                 || quote!(__retry::Policy::new()),
                 |policy| quote!(<__retry::Policy as ::core::clone::Clone>::clone(&(#policy))),
@@ -150,13 +159,13 @@ impl Policy {
         match errors.check(values::attempts(&written)) {
             Some(Value::Known(Attempts::AtMost(count))) => self.set("attempts", &Value::Known(count)),
             Some(Value::Computed(count)) => self.set("attempts", &Value::<u32>::Computed(count)),
-            Some(_) if ["max_elapsed", "deadline", "cancel"].iter().any(|bound| raw.has(bound)) => {
+            Some(_) if ["max_elapsed", "deadline", "cancel", "shutdown"].iter().any(|bound| raw.has(bound)) => {
                 let build = &self.build;
                 self.build = quote!(__retry::unlimited(#build));
             }
             Some(_) => errors.add(
                 written.value,
-                "\"unlimited\" `attempts` could run for ever; add `max_elapsed`, `deadline` or `cancel`",
+                "\"unlimited\" `attempts` could run for ever; add `max_elapsed`, `deadline`, `cancel` or `shutdown`",
             ),
             None => {}
         }
@@ -164,7 +173,7 @@ impl Policy {
 
     fn parse_durations(&mut self, raw: &mut Raw, errors: &mut Errors) {
         let mut base = None;
-        for name in ["base", "max", "max_retry_after", "max_elapsed"] {
+        for name in ["base", "max", "max_retry_after", "max_elapsed", "reset_after"] {
             let Some(written) = raw.take(name) else { continue };
             let Some(duration) = errors.check(values::duration(&written)) else { continue };
             match (name, &duration, &base) {

@@ -11,7 +11,8 @@ use crate::options::spelling;
 use crate::tokens::{callee_name, field_path, is_among, is_punct};
 
 /// The options that a `Policy` can hold.
-const POLICY_OPTIONS: &str = "attempts base factor max jitter max_retry_after max_elapsed nested";
+const POLICY_OPTIONS: &str =
+    "attempts base factor max jitter max_retry_after max_elapsed reset_after nested";
 
 /// `key = value`.
 pub struct Written {

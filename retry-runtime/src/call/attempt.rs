@@ -19,7 +19,7 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    /// Which attempt this is, counted from 1.
+    /// Which attempt this is, counted from 1. After a reset, the attempt that caused it was number 1.
     #[must_use]
     pub fn number(&self) -> u32 {
         self.number
@@ -28,6 +28,7 @@ impl Attempt {
     /// Whether `attempts`, `delays` or an enclosing `nested = "shared"` leave no attempt after this one.
     ///
     /// A permanent error, a time limit or a guard can still end the call when this is `false`.
+    /// `reset_after` or `progress` can still grant more attempts when it is `true`.
     #[must_use]
     pub fn is_last(&self) -> bool {
         self.is_last

@@ -39,6 +39,9 @@ impl Call {
             ..failure
         };
         let transient = decision != Decision::Stop;
+        if transient {
+            self.reset_if_earned(options);
+        }
         if let Some(breaker) = options.breaker {
             // A permanent error shows that the dependency answers, unless it is a timeout.
             if transient || !timed_out {
@@ -71,6 +74,17 @@ impl Call {
         check_wait(wait, options)
             .map_err(|reason| self.give_up(options, reason, Failure::OPAQUE))
             .is_ok()
+    }
+
+    /// Counts the attempt as the first, if it made progress or ran for long.
+    fn reset_if_earned(&mut self, options: &mut Options<'_>) {
+        let has_held_up = options.timing().is_some_and(|timing| timing.has_held_up(options.policy));
+        if has_held_up || options.progressed == Some(true) {
+            *self = Self { attempts: 1, pass: self.pass, ..Self::NEW };
+            if let Some(timing) = &mut options.timing {
+                timing.counts_from = time::now(options.mode);
+            }
+        }
     }
 
     /// The wait before the next attempt, or the reason why there is none.

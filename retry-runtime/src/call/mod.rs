@@ -27,7 +27,7 @@ use crate::time::{self, Instant};
 /// The state of one call. It is in every retried future, so an option's state is kept elsewhere.
 #[derive(Debug)]
 pub struct Call {
-    /// How many attempts have ended.
+    /// How many attempts have ended, since the latest reset if there was one.
     attempts: u32,
     schedule: Schedule,
     /// Stands in for the start in logs, since a plain first attempt does not read the clock.
@@ -55,7 +55,7 @@ impl Call {
     ///
     /// # Errors
     ///
-    /// The call is over, because of `cancel`, `deadline` or `breaker`.
+    /// The call is over, because of `cancel`, `shutdown`, `deadline` or `breaker`.
     #[inline]
     pub fn admit(&mut self, options: &mut Options<'_>) -> Result<(), Interrupted> {
         let why = if options.is_stopped() {
@@ -106,7 +106,8 @@ impl Call {
     /// Whether another attempt may follow the one that is beginning. A `false` is binding.
     #[inline]
     pub fn may_retry(&mut self, options: &mut Options<'_>) -> bool {
-        self.is_final = self.check_count(options).is_err();
+        let may_reset = options.progressed.is_some() || options.policy.reset_after.is_some();
+        self.is_final = !may_reset && self.check_count(options).is_err();
         !self.is_final
     }
 
@@ -152,7 +153,7 @@ impl Call {
     /// When the `elapsed` of log events counts from, if that is known.
     #[inline]
     fn logged_start(&self, options: &Options<'_>) -> Option<Instant> {
-        options.timing().map(|timing| timing.started).or(self.first_failure)
+        options.timing().map(|timing| timing.counts_from).or(self.first_failure)
     }
 
     /// How many attempts have ended.
@@ -184,7 +185,7 @@ impl Call {
             Reason::CircuitOpen => Interrupted::CircuitOpen,
             _ => Interrupted::DeadlineExceeded,
         });
-        let elapsed = timing.map(Timing::elapsed).unwrap_or_default();
+        let elapsed = timing.map(|timing| timing.since(timing.started)).unwrap_or_default();
         Err(RetryError {
             attempts: self.attempts,
             elapsed,

@@ -18,10 +18,12 @@ pub struct Options<'a> {
     pub policy: &'a Policy,
     /// There if any option needs the time.
     pub timing: Option<&'a mut Timing>,
-    /// `cancel`.
+    /// `cancel` or `shutdown`.
     pub stop: Option<&'a mut dyn Signal>,
     /// `delays`.
     pub delays: Option<&'a mut dyn Delays>,
+    /// With `progress`, whether the latest failed attempt changed it.
+    pub progressed: Option<bool>,
     /// `budget`.
     pub budget: Option<&'a Budget>,
     /// `breaker`.
@@ -34,7 +36,7 @@ impl<'a> Options<'a> {
     #[must_use]
     pub fn new(function: &'static str, mode: Mode, policy: &'a Policy) -> Self {
         let (timing, stop, delays, budget, breaker) = (None, None, None, None, None);
-        Self { function, mode, policy, timing, stop, delays, budget, breaker }
+        Self { function, mode, policy, timing, stop, delays, progressed: None, budget, breaker }
     }
 
     #[inline]

@@ -13,6 +13,8 @@ pub struct Timing {
     mode: Mode,
     /// When the call began.
     pub started: Instant,
+    /// What `max_elapsed` counts from: the start, or the latest reset.
+    pub(super) counts_from: Instant,
     attempt_started: Instant,
     /// `deadline`.
     pub deadline: Option<Instant>,
@@ -25,14 +27,21 @@ impl Timing {
     #[must_use]
     pub fn start(mode: Mode) -> Self {
         let started = time::now(mode);
-        Self { mode, started, attempt_started: started, deadline: None, timeout: None }
+        Self {
+            mode,
+            started,
+            counts_from: started,
+            attempt_started: started,
+            deadline: None,
+            timeout: None,
+        }
     }
 
     /// Reads the clock only if `policy` has a use for it.
     #[inline]
     #[must_use]
     pub fn for_policy(mode: Mode, policy: &Policy) -> Option<Self> {
-        policy.max_elapsed.is_some().then(|| Self::start(mode))
+        policy.max_elapsed.or(policy.reset_after).is_some().then(|| Self::start(mode))
     }
 
     /// Sets `timeout`.
@@ -73,16 +82,22 @@ impl Timing {
 
     /// The first of `timeout`, `deadline` and `max_elapsed` to run out.
     pub(super) fn nearest_limit(&self, policy: &Policy) -> Option<Instant> {
-        let retries_end = policy.max_elapsed.map(|limit| time::after(self.started, limit));
+        let retries_end = policy.max_elapsed.map(|limit| time::after(self.counts_from, limit));
         [self.attempt_end(), self.deadline, retries_end].into_iter().flatten().min()
     }
 
     /// Whether `max_elapsed` leaves time for `wait`.
     pub(super) fn allows_wait(&self, wait: Duration, policy: &Policy) -> bool {
-        policy.is_in_time(self.elapsed().saturating_add(wait))
+        policy.is_in_time(self.since(self.counts_from).saturating_add(wait))
     }
 
-    pub(super) fn elapsed(&self) -> Duration {
-        time::now(self.mode).saturating_duration_since(self.started)
+    /// Whether the latest attempt ran for as long as `reset_after` asks, and then ended by itself.
+    pub(super) fn has_held_up(&self, policy: &Policy) -> bool {
+        policy.reset_after.is_some_and(|long| self.since(self.attempt_started) >= long)
+            && !self.has_timed_out()
+    }
+
+    pub(super) fn since(&self, start: Instant) -> Duration {
+        time::now(self.mode).saturating_duration_since(start)
     }
 }

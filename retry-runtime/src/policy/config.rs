@@ -10,8 +10,17 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Attempts, Jitter, Nested, Policy};
 
-const FIELDS: &[&str] =
-    &["attempts", "base", "factor", "max", "jitter", "max_retry_after", "max_elapsed", "nested"];
+const FIELDS: &[&str] = &[
+    "attempts",
+    "base",
+    "factor",
+    "max",
+    "jitter",
+    "max_retry_after",
+    "max_elapsed",
+    "reset_after",
+    "nested",
+];
 
 const JITTERS: &[(&str, Jitter)] = &[
     ("full", Jitter::Full),
@@ -125,6 +134,7 @@ fn set(policy: &mut Policy, field: &str, text: &str) -> Result<(), String> {
         "jitter" => policy.jitter(choose(JITTERS, text)?),
         "max_retry_after" => policy.max_retry_after(duration()?),
         "max_elapsed" => policy.max_elapsed(duration()?),
+        "reset_after" => policy.reset_after(duration()?),
         _ => policy.nested(choose(NESTINGS, text)?),
     };
     Ok(())
@@ -160,6 +170,7 @@ fn durations(policy: &Policy) -> impl Iterator<Item = (&'static str, Duration)> 
         ("max", policy.max),
         ("max_retry_after", policy.max_retry_after),
         ("max_elapsed", policy.max_elapsed),
+        ("reset_after", policy.reset_after),
     ]
     .into_iter()
     .filter_map(|(field, duration)| Some((field, duration?)))

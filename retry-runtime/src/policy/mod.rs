@@ -6,7 +6,7 @@ mod schedule;
 
 use std::time::Duration;
 
-pub use self::schedule::{Delays, Waits};
+pub use self::schedule::{DelayList, Delays, Waits};
 pub(crate) use self::schedule::{Schedule, ZERO_WAIT_COUNTS_AS};
 
 /// How a wait is drawn below its cap `c`, so that clients do not return together.
@@ -69,6 +69,7 @@ pub struct Policy {
     jitter: Option<Jitter>,
     max_retry_after: Option<Duration>,
     pub(crate) max_elapsed: Option<Duration>,
+    pub(crate) reset_after: Option<Duration>,
     pub(crate) nested: Option<Nested>,
 }
 
@@ -83,6 +84,7 @@ impl Policy {
             jitter: None,
             max_retry_after: None,
             max_elapsed: None,
+            reset_after: None,
             nested: None,
         }
     }
@@ -133,6 +135,13 @@ impl Policy {
     /// A running attempt is left alone.
     pub const fn max_elapsed(mut self, max_elapsed: Duration) -> Self {
         self.max_elapsed = Some(max_elapsed);
+        self
+    }
+
+    /// Counts an attempt that ran at least this long before it failed as attempt 1, so that the
+    /// count, the waits and `max_elapsed` start afresh.
+    pub const fn reset_after(mut self, reset_after: Duration) -> Self {
+        self.reset_after = Some(reset_after);
         self
     }
 

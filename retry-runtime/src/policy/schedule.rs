@@ -1,6 +1,5 @@
 //! The one sequence of waits, and the rules by which a policy ends it.
 
-use std::borrow::Borrow;
 use std::iter::{FusedIterator, Peekable};
 use std::time::Duration;
 
@@ -26,7 +25,7 @@ impl Schedule {
     /// Whether the count allows another wait. `delays` replace the default count.
     #[inline]
     pub(crate) fn has_next(self, policy: &Policy, delays: Option<&mut (dyn Delays + '_)>) -> bool {
-        let has_delay = delays.map(Delays::has_next);
+        let has_delay = delays.map(|delays| delays.has(self.waits));
         let attempts_made = self.waits.saturating_add(1);
         has_delay != Some(false)
             && match policy.attempts {
@@ -47,7 +46,7 @@ impl Schedule {
             return Err(Reason::Exhausted);
         }
         // A hint adds no attempt, so it takes the place of one of the delays.
-        let delay = delays.and_then(Delays::take_next);
+        let delay = delays.and_then(|delays| delays.get(self.waits));
         let wait = match hint {
             Duration::ZERO => delay.unwrap_or_else(|| self.backoff(policy)),
             _ if hint > policy.longest_hint() => return Err(Reason::RetryAfterTooLong),
@@ -81,21 +80,46 @@ impl Schedule {
     }
 }
 
-/// The waits that are left of `delays = ...`.
+/// The waits of `delays = ...`, asked for in order from 0, and from 0 again after a reset.
 pub trait Delays {
-    /// Whether there is another.
-    fn has_next(&mut self) -> bool;
-    /// Takes the next.
-    fn take_next(&mut self) -> Option<Duration>;
+    /// Whether there is one at `index`.
+    fn has(&mut self, index: u32) -> bool;
+    /// The one at `index`.
+    fn get(&mut self, index: u32) -> Option<Duration>;
 }
 
-impl<I: Iterator<Item: Borrow<Duration>>> Delays for Peekable<I> {
-    fn has_next(&mut self) -> bool {
-        self.peek().is_some()
+/// [`Delays`] from any iterator.
+pub struct DelayList<I: Iterator> {
+    rest: Peekable<I>,
+    /// Those handed out, kept only if the call can reset.
+    used: Option<Vec<Duration>>,
+}
+
+impl<I: Iterator> DelayList<I> {
+    /// `delays`, for a call with `policy` that may have `progress`.
+    pub fn new(delays: I, policy: &Policy, has_progress: bool) -> Self {
+        Self {
+            rest: delays.peekable(),
+            used: (has_progress || policy.reset_after.is_some()).then(Vec::new),
+        }
     }
 
-    fn take_next(&mut self) -> Option<Duration> {
-        self.next().map(|delay| *delay.borrow())
+    fn used(&self, index: u32) -> Option<Duration> {
+        self.used.as_ref()?.get(index as usize).copied()
+    }
+}
+
+impl<I: Iterator<Item = Duration>> Delays for DelayList<I> {
+    fn has(&mut self, index: u32) -> bool {
+        self.used(index).is_some() || self.rest.peek().is_some()
+    }
+
+    fn get(&mut self, index: u32) -> Option<Duration> {
+        self.used(index).or_else(|| {
+            self.rest
+                .next()
+                .inspect(|delay| self.used.iter_mut().for_each(|used| used.push(*delay)))
+        })
     }
 }
 
@@ -103,7 +127,7 @@ impl Policy {
     /// The waits between this policy's attempts, jittered afresh, for a loop of your own.
     ///
     /// It ends with the attempts, or before the wait that takes their sum to `max_elapsed`. In that
-    /// sum, a zero wait counts as 1 ms.
+    /// sum, a zero wait counts as 1 ms. It cannot see your attempts, so `reset_after` has no effect.
     ///
     /// ```
     /// use retry_runtime::{Jitter, Policy};

@@ -4,8 +4,6 @@ mod arguments;
 mod inspect;
 
 pub use std::any::type_name_of_val;
-use std::borrow::Borrow;
-use std::iter::Peekable;
 pub use std::option::Option::{None, Some};
 pub use std::pin::pin;
 pub use std::result::Result::{Err, Ok};
@@ -16,7 +14,7 @@ pub use self::inspect::inspect;
 pub use crate::call::{Call, CutOff, Failure, Options, Timing, idempotency_key, race};
 pub use crate::error::{Decision, Interrupted};
 pub use crate::expects::*;
-pub use crate::policy::{Jitter, Nested, Policy, unlimited};
+pub use crate::policy::{DelayList, Jitter, Nested, Policy, unlimited};
 pub use crate::time::{Mode, wait, wait_blocking};
 
 /// Runs a blocking attempt. The bound lets the closure return a borrow of what it captures.
@@ -50,9 +48,4 @@ pub fn notify<'a, E, R>(
 /// Calls an `interrupted` closure that was written without a type on its parameter.
 pub fn convert<E>(why: Interrupted, conversion: impl FnOnce(Interrupted) -> E) -> E {
     conversion(why)
-}
-
-/// The iterator of `delays = ...`.
-pub fn delays<I: IntoIterator<Item: Borrow<Duration>>>(delays: I) -> Peekable<I::IntoIter> {
-    delays.into_iter().peekable()
 }

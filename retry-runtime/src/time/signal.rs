@@ -24,6 +24,13 @@ impl Signal for () {
     }
 }
 
+/// Fires when either does.
+impl<A: Signal, B: Signal> Signal for (&mut A, &mut B) {
+    fn poll_fired(&mut self, cx: &mut Context<'_>) -> bool {
+        self.0.poll_fired(cx) || self.1.poll_fired(cx)
+    }
+}
+
 /// A future such as that of `cancel`, which is not polled again once it has completed.
 pub struct Once<'a, F> {
     future: Option<Pin<&'a mut F>>,
