@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Once};
 
 use metrics_util::debugging::{DebugValue, DebuggingRecorder};
 use retry_runtime::testing::{record, record_blocking};
-use retry_runtime::{Policy, retry};
+use retry_runtime::{Breaker, Policy, retry};
 use support::{Fault, Service, classify};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::prelude::*;
@@ -197,6 +197,37 @@ fn instrument_above_is_a_span_per_attempt_and_below_a_span_per_call() {
     per_attempt.dedup_by_key(|span| span.id());
     per_call.dedup_by_key(|span| span.id());
     assert_eq!((per_attempt.len(), per_call.len()), (3, 1));
+}
+
+#[test]
+fn a_breaker_reports_each_change_once_and_no_refusal() {
+    #[retry(attempts = 1, breaker = breaker)]
+    fn call(breaker: &Breaker, service: &Service) -> Result<usize, Fault> {
+        service.call()
+    }
+    let (recorder, service) = (DebuggingRecorder::new(), Service::failing(1));
+    let [info, _] = metrics::with_local_recorder(&recorder, || {
+        logs(|| {
+            let breaker = Breaker::new().opens_at(1, 1);
+            assert!((0..1001).all(|_| call(&breaker, &service).is_err()));
+            breaker.close();
+            breaker.close();
+            call(&breaker, &service).unwrap();
+        })
+    });
+    let messages: Vec<_> =
+        info.iter().map(|line| line.split(" function=").next().unwrap()).collect();
+    let expected = [
+        "WARN retry_runtime: breaker opened",
+        "WARN retry_runtime: giving up",
+        "INFO retry_runtime: breaker closed",
+    ];
+    assert_eq!(messages, expected);
+
+    let series = recorder.snapshotter().snapshot().into_vec();
+    let changes =
+        series.iter().filter(|(key, ..)| key.key().name() == "retry_breaker_changes_total");
+    assert_eq!(changes.map(|(.., value)| value).collect::<Vec<_>>(), [&DebugValue::Counter(1); 2]);
 }
 
 #[test]

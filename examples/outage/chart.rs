@@ -4,20 +4,23 @@ use std::path::Path;
 
 use plotters::prelude::*;
 
+use crate::clients::{Outcome, STRATEGIES};
+use crate::faults::{BUSY_OUTAGE, SECONDS, START};
 use crate::server::CAPACITY;
-use crate::{OUTAGE, Outcome, SECONDS};
 
 const FONT: &str = "sans-serif";
 const LOAD: RGBColor = RGBColor(31, 100, 180);
 
-pub fn draw(path: &Path, outcomes: &[(&str, Outcome)]) -> anyhow::Result<()> {
+pub fn draw(path: &Path, outcomes: &[Outcome]) -> anyhow::Result<()> {
     let page = SVGBackend::new(path, (960, 500)).into_drawing_area();
     page.fill(&WHITE)?;
     let title = "Requests per second at a server that is down for 10 s (grey). Its capacity is the red line.";
     let panels = page.margin(10, 5, 5, 10).titled(title, (FONT, 21))?.split_evenly((2, 3));
-    let top = outcomes.iter().map(|(_, outcome)| outcome.peak()).max().unwrap_or(0) * 11 / 10;
+    let top = outcomes.iter().flat_map(|outcome| outcome.load.iter().copied()).max().unwrap_or(0)
+        * 11
+        / 10;
 
-    for (panel, (name, outcome)) in panels.iter().zip(outcomes) {
+    for ((panel, outcome), (_, name)) in panels.iter().zip(outcomes).zip(STRATEGIES) {
         let mut chart = ChartBuilder::on(panel)
             .caption(format!("{name}: {:.0}% succeed", outcome.percent_ok), (FONT, 19))
             .margin(10)
@@ -32,7 +35,7 @@ pub fn draw(path: &Path, outcomes: &[(&str, Outcome)]) -> anyhow::Result<()> {
             .x_label_formatter(&|second| format!("{second} s"))
             .label_style((FONT, 15))
             .draw()?;
-        let down = [(OUTAGE.fault.seconds.start, 0), (OUTAGE.fault.seconds.end, top)];
+        let down = [(START, 0), (START + BUSY_OUTAGE.lasts.as_secs(), top)];
         chart.draw_series([Rectangle::new(down, BLACK.mix(0.1).filled())])?;
         let steps = (0..SECONDS)
             .zip(&outcome.load)

@@ -1,12 +1,13 @@
 //! A server of limited capacity, on the virtual clock.
 
 use std::cell::{Cell, RefCell};
-use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use retry_runtime::{Interrupted, testing};
+
+use crate::faults::{Effect, Fault};
 
 /// Requests a second that it serves at full speed.
 pub const CAPACITY: u32 = 1000;
@@ -22,13 +23,6 @@ impl From<Interrupted> for Failed {
     }
 }
 
-/// For a span of seconds, the server refuses a share of its requests.
-#[derive(Clone)]
-pub struct Fault {
-    pub seconds: Range<u64>,
-    pub share: f64,
-}
-
 pub struct Server {
     fault: Fault,
     started: Instant,
@@ -40,34 +34,43 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(fault: Fault) -> Self {
+    pub fn new(fault: Fault, seed: u64) -> Self {
         let started = testing::now();
-        let rng = RefCell::new(Xoshiro256PlusPlus::seed_from_u64(1));
+        let rng = RefCell::new(Xoshiro256PlusPlus::seed_from_u64(!seed));
         Self { fault, started, rng, busy_until: Cell::new(started), load: RefCell::default() }
     }
 
-    pub fn second(&self) -> u64 {
-        (testing::now() - self.started).as_secs()
+    /// Counts a request, and returns how many have arrived in this second.
+    fn count(&self, elapsed: Duration) -> u32 {
+        let (mut load, second) =
+            (self.load.borrow_mut(), usize::try_from(elapsed.as_secs()).unwrap());
+        load.resize(second + 1, 0);
+        load[second] += 1;
+        load[second]
     }
 
     /// Beyond its capacity it queues, and it does the work even if the client has stopped waiting.
-    pub async fn call(&self) -> Result<(), Failed> {
-        let (now, second) = (testing::now(), self.second());
-        {
-            let (mut load, index) = (self.load.borrow_mut(), usize::try_from(second).unwrap());
-            let length = load.len().max(index + 1);
-            load.resize(length, 0);
-            load[index] += 1;
-        }
-        if self.fault.seconds.contains(&second)
-            && self.rng.borrow_mut().random_bool(self.fault.share)
-        {
+    /// `target`, from 0 to 1, is the same on every attempt of a call.
+    pub async fn call(&self, target: f64) -> Result<(), Failed> {
+        let (now, Fault { effect, starts, lasts, .. }) = (testing::now(), self.fault);
+        let arrivals = self.count(now - self.started);
+        let effect = (starts..starts + lasts).contains(&(now - self.started)).then_some(effect);
+        let is_refused = match effect {
+            Some(Effect::Fails(share)) => self.rng.borrow_mut().random_bool(share),
+            Some(Effect::DeadTargets(share)) => {
+                target < share || self.rng.borrow_mut().random_bool(0.05)
+            }
+            Some(Effect::RateLimit(limit)) => arrivals > limit,
+            Some(Effect::HalfSpeed) | None => false,
+        };
+        if is_refused {
             testing::sleep(LATENCY / 10).await;
             return Err(Failed);
         }
+        let work = if matches!(effect, Some(Effect::HalfSpeed)) { LATENCY * 2 } else { LATENCY };
         let turn = self.busy_until.get().max(now);
-        self.busy_until.set(turn + LATENCY / WORKERS);
-        let latency = turn - now + LATENCY;
+        self.busy_until.set(turn + work / WORKERS);
+        let latency = turn - now + work;
         testing::sleep(latency.min(CLIENT_TIMEOUT)).await;
         if latency <= CLIENT_TIMEOUT { Ok(()) } else { Err(Failed) }
     }

@@ -133,7 +133,7 @@ pub enum Reason {
     MaxElapsed,
     /// The server asked for a longer wait than `max_retry_after`.
     RetryAfterTooLong,
-    /// The `budget` had no retry left.
+    /// Its waits ran out, after the `budget` had made it skip one retry or more.
     BudgetSpent,
     /// The `breaker` was open, or would still be after the next wait.
     CircuitOpen,

@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use crate::error::{Decision, Interrupted, RetryError};
+use crate::guard::{Breaker, Budget};
 pub use crate::time::Once;
 use crate::time::{self, Instant};
 
@@ -157,6 +158,33 @@ impl<N: TryInto<u32> + PartialOrd + Default> Count for N {
     fn count(self) -> u32 {
         let saturated = if self < N::default() { 0 } else { u32::MAX };
         self.try_into().unwrap_or(saturated)
+    }
+}
+
+/// What `budget = ...` and `breaker = ...` accept, behind any number of references and pointers.
+pub trait Guard<G> {
+    /// The guard, if there is one.
+    fn as_budget_or_breaker(&self) -> Option<&G>;
+}
+
+impl Guard<Self> for Budget {
+    #[inline]
+    fn as_budget_or_breaker(&self) -> Option<&Self> {
+        Some(self)
+    }
+}
+
+impl Guard<Self> for Breaker {
+    #[inline]
+    fn as_budget_or_breaker(&self) -> Option<&Self> {
+        Some(self)
+    }
+}
+
+impl<G, T: Borrow<G>> Guard<G> for Option<T> {
+    #[inline]
+    fn as_budget_or_breaker(&self) -> Option<&G> {
+        self.as_ref().map(T::borrow)
     }
 }
 

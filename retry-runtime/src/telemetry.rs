@@ -57,6 +57,10 @@ pub(crate) fn log(
             Event::Recovered => {
                 info!(target: TARGET, function, attempt, elapsed = elapsed(), "recovered");
             }
+            // The breaker has said once that it is open.
+            Event::GivingUp(Reason::CircuitOpen) => {
+                tracing::debug!(target: TARGET, function, attempt, "refused by the breaker");
+            }
             Event::GivingUp(reason) => {
                 let reason = reason.label();
                 warn!(target: TARGET, function, attempt, elapsed = elapsed(), reason, cause = cause(), "giving up");
@@ -98,16 +102,39 @@ fn function_label(name: &'static str) -> &'static str {
             "Calls of retried functions, by outcome"
         );
         describe_counter!("retry_retries_total", Unit::Count, "Attempts after the first");
+        describe_counter!(
+            "retry_breaker_changes_total",
+            Unit::Count,
+            "Breakers that opened or closed"
+        );
         describe_histogram!("retry_wait_seconds", Unit::Seconds, "Waits between attempts");
     }
     function_path(name)
 }
 
-pub(crate) fn count_retry(name: &'static str, wait: Duration) {
+pub(crate) fn count_retry(name: &'static str) {
+    #[cfg(feature = "metrics")]
+    metrics::counter!("retry_retries_total", "function" => function_label(name)).increment(1);
+}
+
+pub(crate) fn record_wait(name: &'static str, wait: Duration) {
+    #[cfg(feature = "metrics")]
+    metrics::histogram!("retry_wait_seconds", "function" => function_label(name)).record(wait);
+}
+
+pub(crate) fn breaker_changed(name: &'static str, is_open: bool) {
+    #[cfg(feature = "tracing")]
+    if is_open {
+        tracing::warn!(target: TARGET, function = function_path(name), "breaker opened");
+    } else {
+        tracing::info!(target: TARGET, function = function_path(name), "breaker closed");
+    }
     #[cfg(feature = "metrics")]
     {
-        let labels = [("function", function_label(name))];
-        metrics::counter!("retry_retries_total", &labels).increment(1);
-        metrics::histogram!("retry_wait_seconds", &labels).record(wait);
+        let labels = [
+            ("function", function_label(name)),
+            ("state", if is_open { "open" } else { "closed" }),
+        ];
+        metrics::counter!("retry_breaker_changes_total", &labels).increment(1);
     }
 }

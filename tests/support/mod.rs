@@ -123,3 +123,17 @@ impl<T: Clone + PartialEq + std::fmt::Debug> Wire<T> {
         assert_eq!(*self.sent.borrow(), vec![message; 3]);
     }
 }
+
+/// Runs `work` on eight threads that start together.
+pub fn stampede<T: Send>(work: impl Fn() -> T + Sync) -> Vec<T> {
+    let start = std::sync::Barrier::new(8);
+    std::thread::scope(|scope| {
+        let spawn = |_| {
+            scope.spawn(|| {
+                start.wait();
+                work()
+            })
+        };
+        (0..8).map(spawn).collect::<Vec<_>>().into_iter().map(|it| it.join().unwrap()).collect()
+    })
+}

@@ -35,8 +35,8 @@ impl Loop<'_> {
         ));
         let block = code!({ #header #opening #body });
 
-        let has_cutoff = deadline.is_some() || timeout.is_some();
-        let has_scope = has_cutoff || breaker.is_some() || policy.watches_attempts;
+        let has_cutoff = deadline.is_some() || timeout.is_some() || breaker.is_some();
+        let has_scope = has_cutoff || policy.watches_attempts;
         let scope = has_scope.then(|| code!(let __scope = __call.begin(&mut #options);));
         let may_retry =
             asks_may_retry.then(|| code!(let __may_retry = __call.may_retry(&mut #options);));
@@ -53,7 +53,9 @@ impl Loop<'_> {
             let awaited = self.attempt.is_async.then(|| code!(.await));
             return code!(#before let __result = #attempt #awaited; #after);
         }
-        let cutoff = if has_cutoff { code!(__scope.cutoff()) } else { code!(__retry::None) };
+        let has_breaker = breaker.is_some();
+        let cutoff =
+            if has_cutoff { code!(__scope.cutoff(#has_breaker)) } else { code!(__retry::None) };
         let (cancel, interrupted, timed_out) =
             (self.signal(false), self.interrupted(), self.timed_out());
         let finished =

@@ -25,15 +25,27 @@ impl Loop<'_> {
             let last = self.last_result();
             code!(__last_error = #last.and_then(|it| it.err());)
         });
-        // The inner block drops the failed result ahead of the wait.
-        code! {
-            #setup
-            'call: loop {
-                #admit
-                let __wait = { #attempt #judge #notify #keep_error __wait };
-                #wait
+        let iteration = if self.options.budget.is_none() {
+            // The inner block drops the failed result ahead of the wait.
+            code!(let __wait = { #attempt #judge #notify #keep_error __wait }; #wait)
+        } else {
+            let (options, failure, finished) =
+                (self.runtime_options(), self.failure(), self.finished());
+            code! {
+                #attempt #judge #notify
+                let mut __wait = __wait;
+                loop {
+                    #wait
+                    match __call.pay(#failure, &mut #options) {
+                        __retry::Payment::Made => break,
+                        __retry::Payment::Later(__next) => __wait = __next,
+                        __retry::Payment::Failed => break 'call #finished,
+                    }
+                }
+                #keep_error
             }
-        }
+        };
+        code!(#setup 'call: loop { #admit #iteration })
     }
 
     /// Declares the policy, ahead of the loop.
@@ -96,19 +108,31 @@ impl Loop<'_> {
         if let Some(Written { value, .. }) = progress {
             setup.extend(code!(#[allow(unused_assignments)] let (mut __progress, mut __progressed) = (#value, false);));
         }
-        for Written { value, .. } in
-            [&self.options.budget, &self.options.breaker].into_iter().flatten()
-        {
-            // A `const` would be a new one at each use, and never act. This does not compile with one.
-            if is_static_or_const(value) {
+        for (kind, own, guard) in self.guards() {
+            let value = &guard.value;
+            if guard.is_bare() {
+                setup.extend(code!(static #own: __retry::#kind = __retry::#kind::new();));
+            } else if is_static_or_const(value) {
+                // A `const` would be a new one at each use, and never act. This does not compile with one.
                 setup.extend(quote_spanned!(at(value.span())=> { static _SHARED: &dyn ::core::marker::Sync = &#value; }));
             }
         }
+        setup.extend(self.guards().next().map(|_| {
+            code!(
+                use __retry::Guard as _;
+            )
+        }));
         if self.options.bind.is_some() {
             setup.extend(code!(let __key = __retry::idempotency_key();));
         }
         setup.extend(self.options.report.then(|| code!(let mut __last_error = __retry::None;)));
         code!(#setup let __here = || (); let mut __call = __retry::Call::NEW;)
+    }
+
+    /// Each guard that is written, with its type and the name of the function's own.
+    fn guards(&self) -> impl Iterator<Item = (TokenStream, TokenStream, &Written)> {
+        let budget = self.options.budget.iter().map(|it| (code!(Budget), code!(__BUDGET), it));
+        budget.chain(self.options.breaker.iter().map(|it| (code!(Breaker), code!(__BREAKER), it)))
     }
 
     fn starts_clock(&self) -> bool {
@@ -118,8 +142,7 @@ impl Loop<'_> {
 
     /// The runtime's `Options`.
     pub(super) fn runtime_options(&self) -> TokenStream {
-        let Options { policy, cancel, shutdown, delays, progress, budget, breaker, .. } =
-            self.options;
+        let Options { policy, cancel, shutdown, delays, progress, .. } = self.options;
         let has_timing = self.starts_clock() || policy.is_inherited;
         let mut fields = TokenStream::new();
         fields.extend(has_timing.then(|| code!(timing: __timing.as_mut(),)));
@@ -129,10 +152,10 @@ impl Loop<'_> {
         );
         fields.extend(progress.as_ref().map(|_| code!(progressed: __retry::Some(__progressed),)));
         fields.extend(delays.as_ref().map(|_| code!(delays: __retry::Some(&mut __delays),)));
-        for (field, option) in [(code!(budget), budget), (code!(breaker), breaker)] {
-            if let Some(Written { value, .. }) = option {
-                fields.extend(quote_spanned!(at(value.span())=> #field: __retry::Some(&(#value)),));
-            }
+        for (_, own, guard @ Written { key, value }) in self.guards() {
+            let value =
+                if guard.is_bare() { own } else { quote_spanned!(at(value.span())=> (#value)) };
+            fields.extend(quote_spanned!(at(key.span())=> #key: #value.as_budget_or_breaker(),));
         }
         let (mode, policy) = (self.mode(), self.policy_reference());
         let plain =

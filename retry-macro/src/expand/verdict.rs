@@ -34,6 +34,12 @@ impl Loop<'_> {
         code!(let __retry::Some(__wait) = (#wait) else { break 'call #finished };)
     }
 
+    /// What the runtime may see of `__result`.
+    pub(super) fn failure(&self) -> TokenStream {
+        let opaque = code!(__retry::Failure::OPAQUE);
+        self.match_result(&opaque, &code!(__retry::inspect(__it).get()), &opaque)
+    }
+
     pub(super) fn notify(&self) -> Option<TokenStream> {
         let Written { value, .. } = self.options.notify.as_ref()?;
         let (span, none) = (at(value.span()), code!(__retry::None));

@@ -12,7 +12,7 @@ pub use self::parse::Written;
 use self::parse::{Kept, Raw};
 use self::values::{Attempts, Value};
 use crate::errors::{Errors, fail};
-use crate::tokens::{bare, last_segment, uses_of};
+use crate::tokens::{bare, callee_name, last_segment, uses_of};
 
 pub struct Options {
     pub policy: Policy,
@@ -255,6 +255,9 @@ fn shared(written: Written, kind: &str) -> syn::Result<Written> {
         root = match root {
             Expr::MethodCall(call) => bare(&call.receiver),
             Expr::Reference(reference) => bare(&reference.expr),
+            Expr::Call(call) if callee_name(&call.func) == "Some" && call.args.len() == 1 => {
+                bare(&call.args[0])
+            }
             Expr::Call(call) => bare(&call.func),
             _ => break,
         };
@@ -267,7 +270,7 @@ fn shared(written: Written, kind: &str) -> syn::Result<Written> {
             let key = &written.key;
             let message = format!(
                 "a `{kind}` works only when calls share it; declare `static SHARED: {kind} = ...;` \
-                 and write `{key} = SHARED`"
+                 and write `{key} = SHARED`, or write `{key}` alone for a default one"
             );
             fail(&written.value, message)
         }

@@ -20,6 +20,13 @@ pub struct Written {
     pub value: Expr,
 }
 
+impl Written {
+    /// Whether it is a `budget` or `breaker` with no value.
+    pub fn is_bare(&self) -> bool {
+        matches!(&self.value, Expr::Verbatim(tokens) if tokens.is_empty())
+    }
+}
+
 /// An entry of `keep(..)`.
 pub struct Kept {
     pub expr: Expr,
@@ -120,6 +127,7 @@ impl Raw {
         }
         let key = Ident::parse_any(input)?;
         let name = self.identify(&key, errors)?;
+        let key = Ident::new(name, key.span());
         self.named.push(name);
         let misformed = || fail(&key, format!("write it as `{}`", spelling::example(name)));
         match name {
@@ -128,6 +136,10 @@ impl Raw {
                 if !input.is_empty() && !input.peek(Token![,]) {
                     return misformed();
                 }
+            }
+            "budget" | "breaker" if input.is_empty() || input.peek(Token![,]) => {
+                self.values
+                    .push((name, Written { key, value: Expr::Verbatim(TokenStream::new()) }));
             }
             "keep" if input.peek(token::Paren) => {
                 let names;
@@ -179,10 +191,9 @@ fn skip_option(input: ParseStream<'_>) -> syn::Result<()> {
     while !input.is_empty() {
         let after_comma = input.peek(Token![,]);
         input.parse::<TokenTree>()?;
-        let names_option = input
-            .cursor()
-            .ident()
-            .is_some_and(|(name, _)| input.peek2(Token![=]) || name == "keep" || name == "report");
+        let names_option = input.cursor().ident().is_some_and(|(name, _)| {
+            input.peek2(Token![=]) || is_among(&name.to_string(), "keep report budget breaker")
+        });
         if after_comma && names_option {
             break;
         }

@@ -9,6 +9,7 @@ use super::{Call, Options};
 use crate::error::{Decision, Interrupted, Reason};
 use crate::telemetry::{self, Event};
 use crate::time::{self, Mode};
+use crate::transient::{Cause, cause_of};
 
 /// What the type of an attempt's error lets the runtime see of it.
 #[derive(Clone, Copy)]
@@ -20,6 +21,16 @@ pub struct Failure<'a> {
 impl Failure<'_> {
     /// An opaque error, or none at all.
     pub const OPAQUE: Self = Self { text: None, error: None };
+}
+
+/// What came of [`Call::pay`].
+pub enum Payment {
+    /// The next attempt may be admitted.
+    Made,
+    /// Try again after this wait.
+    Later(Duration),
+    /// The call is over, with its last result.
+    Failed,
 }
 
 impl Call {
@@ -42,12 +53,7 @@ impl Call {
         if transient {
             self.reset_if_earned(options);
         }
-        if let Some(breaker) = options.breaker {
-            // A permanent error shows that the dependency answers, unless it is a timeout.
-            if transient || !timed_out {
-                breaker.record(self.pass, transient, options.mode);
-            }
-        }
+        self.tell_breaker(transient, failure, options);
         if let Some(text) = failure.text.filter(|_| transient || self.attempts > 1) {
             telemetry::log_error(options.function, self.attempts, text);
         }
@@ -57,16 +63,49 @@ impl Call {
             Decision::RetryAfter(hint) => self.plan_wait(hint, options),
         };
         let wait = planned.map_err(|reason| self.give_up(options, reason, failure)).ok()?;
-        telemetry::count_retry(options.function, wait);
+        telemetry::record_wait(options.function, wait);
+        if options.budget.is_none() {
+            telemetry::count_retry(options.function);
+        }
         self.log(options, Event::Retrying(wait), failure);
         Some(wait)
+    }
+
+    /// After a wait, pays the budget for the retry, or else skips that and plans the next wait.
+    pub fn pay(&mut self, failure: Failure<'_>, options: &mut Options<'_>) -> Payment {
+        // A wait that was cut short leads to no retry.
+        let Some(budget) = options.budget.filter(|_| !options.is_stopped()) else {
+            return Payment::Made;
+        };
+        if budget.withdraw(time::now(options.mode)) {
+            telemetry::count_retry(options.function);
+            return Payment::Made;
+        }
+        let planned = self.plan_wait(Duration::ZERO, options);
+        let planned = planned.inspect(|wait| telemetry::record_wait(options.function, *wait));
+        planned
+            .map_err(|_| self.give_up(options, Reason::BudgetSpent, failure))
+            .map_or(Payment::Failed, Payment::Later)
     }
 
     /// Ends the call, whose running attempt was dropped.
     #[cold]
     pub fn interrupt(&mut self, why: Interrupted, options: &Options<'_>) {
         self.attempts = self.attempts.saturating_add(1);
-        self.give_up(options, why.reason(), Failure { text: None, error: Some(&why) });
+        let failure = Failure { text: None, error: Some(&why) };
+        if why != Interrupted::Cancelled {
+            self.tell_breaker(true, failure, options);
+        }
+        self.give_up(options, why.reason(), failure);
+    }
+
+    /// An attempt that got no answer counts against the dependency, even if it is not safe to repeat.
+    fn tell_breaker(&self, transient: bool, failure: Failure<'_>, options: &Options<'_>) {
+        if let Some(breaker) = options.breaker {
+            let failed =
+                transient || failure.error.and_then(cause_of).is_some_and(Cause::is_no_answer);
+            breaker.record(self.pass, failed, options.mode, options.function);
+        }
     }
 
     /// Says whether the wait still makes sense after an async `notify`, which took time.
@@ -91,16 +130,14 @@ impl Call {
     fn plan_wait(&mut self, hint: Duration, options: &mut Options<'_>) -> Result<Duration, Reason> {
         self.check_count(options)?;
         let wait = self.schedule.next(options.policy, options.delays.as_deref_mut(), hint)?;
-        check_wait(wait, options)?;
-        // Last, so that no retry is paid for and then not made.
-        match options.budget {
-            Some(budget) if !budget.withdraw(time::now(options.mode)) => Err(Reason::BudgetSpent),
-            _ => Ok(wait),
-        }
+        check_wait(wait, options).map(|()| wait)
     }
 
     #[cold]
     pub(super) fn give_up(&mut self, options: &Options<'_>, reason: Reason, failure: Failure<'_>) {
+        // With skipped retries, it is the budget that has used up the attempts.
+        let has_skipped = reason == Reason::Exhausted && self.schedule.waits >= self.attempts;
+        let reason = if has_skipped { Reason::BudgetSpent } else { reason };
         self.reason = reason;
         telemetry::count_call(options.function, reason.label());
         if reason != Reason::Permanent || self.attempts > 1 {

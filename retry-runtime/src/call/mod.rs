@@ -13,7 +13,7 @@ mod timing;
 use uuid::Uuid;
 
 pub use self::attempt::{Attempt, idempotency_key};
-pub use self::failure::Failure;
+pub use self::failure::{Failure, Payment};
 pub use self::options::Options;
 pub use self::race::{CutOff, race};
 use self::scope::{Enclosing, Limit, Scope};
@@ -128,10 +128,10 @@ impl Call {
     #[inline]
     pub fn succeed(&self, options: &Options<'_>) {
         if let Some(budget) = options.budget {
-            budget.earn();
+            budget.earn(self.attempts > 0);
         }
         if let Some(breaker) = options.breaker {
-            breaker.record(self.pass, false, options.mode);
+            breaker.record(self.pass, false, options.mode, options.function);
         }
         telemetry::count_call(
             options.function,

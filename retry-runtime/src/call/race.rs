@@ -5,7 +5,7 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::scope::Scope;
+use super::scope::{Enclosing, Limit, Scope};
 use super::timing::Timing;
 use crate::error::Interrupted;
 use crate::time::{self, Instant, Signal, Timer};
@@ -21,13 +21,17 @@ pub enum CutOff {
 
 impl Scope {
     /// When and how this scope's attempt is cut off.
+    ///
+    /// An enclosing limit would simply drop the attempt, and a breaker would never hear of the hang.
+    /// So a call that `has_breaker` ends itself at that limit, as the enclosing call is about to.
     #[inline]
     #[must_use]
-    pub fn cutoff(&self) -> Option<(Instant, CutOff)> {
-        self.limit.map(|limit| match limit.why {
-            Interrupted::TimedOut => (limit.at, CutOff::Attempt),
-            why => (limit.at, CutOff::Call(why)),
-        })
+    pub fn cutoff(&self, has_breaker: bool) -> Option<(Instant, CutOff)> {
+        let enclosing = has_breaker.then(|| Enclosing::current().limit).flatten();
+        let Limit { at, why } = Limit::nearer(self.limit, enclosing)?;
+        let is_own_timeout =
+            why == Interrupted::TimedOut && self.limit.is_some_and(|own| own.at == at);
+        Some((at, if is_own_timeout { CutOff::Attempt } else { CutOff::Call(why) }))
     }
 }
 

@@ -6,23 +6,24 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use crate::telemetry;
 use crate::time::{self, Instant, Mode};
 
-/// Stops all attempts on a dependency that keeps failing, and probes it until it is back.
+/// Stops all attempts on a dependency that is down, and probes it until it is back.
 ///
-/// A refused call gets [`Interrupted::CircuitOpen`](crate::Interrupted::CircuitOpen). Permanent
-/// errors do not open it: they show that the dependency answers.
+/// A refused call gets [`Interrupted::CircuitOpen`](crate::Interrupted::CircuitOpen). An attempt
+/// counts against the dependency if `on` would retry it, or if it got no answer. Any other error
+/// shows that the dependency is there.
 ///
 /// ```
 /// use retry_runtime::{Breaker, retry};
+/// use std::net::TcpStream;
 ///
 /// static SEARCH: Breaker = Breaker::new();
 ///
 /// #[retry(breaker = SEARCH)]
-/// async fn search(query: &str) -> std::io::Result<Vec<String>> {
-///     # Ok(vec![query.to_owned()]) /*
-///     ...
-///     # */
+/// fn connect() -> std::io::Result<TcpStream> {
+///     TcpStream::connect("localhost:9200")
 /// }
 /// ```
 #[derive(Debug)]
@@ -30,12 +31,19 @@ pub struct Breaker {
     threshold: u32,
     /// One bit for each attempt in the window.
     window: u64,
-    cooldown: Duration,
+    cooldown: Option<Duration>,
     /// The latest attempts, newest lowest, 1 for a failure. While healthy, a success only reads it.
     history: AtomicU64,
-    /// Mirrors `next_probe.is_some()`, so that a closed breaker takes no lock.
-    open: AtomicBool,
-    next_probe: Mutex<Option<Instant>>,
+    /// Mirrors `state.is_some()`, so that a closed breaker takes no lock.
+    is_open: AtomicBool,
+    pub(super) state: Mutex<Option<Open>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Open {
+    next_probe: Instant,
+    /// Until then, not even a probe that was already under way closes it.
+    held_until: Instant,
 }
 
 /// Tells one breaker from another, by its address.
@@ -48,35 +56,33 @@ pub(crate) enum Pass {
     Probe,
 }
 
+/// The longest default times before a probe. Each second that a breaker stays open after its
+/// dependency is back costs a second of calls, while a probe costs one request.
+const FIRST_PROBE: Duration = Duration::from_millis(500);
+const LATER_PROBES: Duration = Duration::from_secs(1);
+
+/// Stands for the function in the events of a change that was made by hand.
+const BY_HAND: &str = "manual";
+
 impl Breaker {
-    /// Opens when 10 of the last 20 attempts failed transiently, and probes after about 5 s.
+    /// Opens when 29 of the last 32 attempts failed. It probes after 250 to 500 ms, and then every
+    /// 0.5 to 1 s.
     #[must_use]
     pub const fn new() -> Self {
-        Self {
-            threshold: 0,
-            window: 0,
-            cooldown: Duration::from_secs(5),
-            history: AtomicU64::new(0),
-            open: AtomicBool::new(false),
-            next_probe: Mutex::new(None),
-        }
-        .opens_at(10, 20)
+        let (history, is_open, state) =
+            (AtomicU64::new(0), AtomicBool::new(false), Mutex::new(None));
+        Self { threshold: 29, window: u32::MAX as u64, cooldown: None, history, is_open, state }
     }
 
-    /// Opens when `failures` of the last `attempts` failed transiently.
+    /// Opens when `failures` of the last `attempts` failed.
     ///
     /// It remembers up to 64 attempts; a longer window is shortened, at the same ratio.
     /// `failures` is held between 1 and `attempts`.
     #[must_use]
     pub const fn opens_at(mut self, failures: u32, attempts: u32) -> Self {
         const fn clamp(value: u32, most: u32) -> u32 {
-            if value == 0 {
-                1
-            } else if value > most {
-                most
-            } else {
-                value
-            }
+            let value = if value > most { most } else { value };
+            if value == 0 { 1 } else { value }
         }
         let attempts = clamp(attempts, u32::MAX / u64::BITS);
         let remembered = clamp(attempts, u64::BITS);
@@ -85,19 +91,34 @@ impl Breaker {
         self
     }
 
-    /// Sets how long it refuses attempts before each probe, give or take a tenth.
+    /// Sets a fixed time for which it refuses attempts before each probe, give or take a tenth.
     ///
     /// That is also a probe's lease: if one has not reported by then, another goes through.
     #[must_use]
     pub const fn cooldown(mut self, cooldown: Duration) -> Self {
-        self.cooldown = cooldown;
+        self.cooldown = Some(cooldown);
         self
     }
 
     /// Whether it has opened, and no probe has succeeded since.
     #[inline]
     pub fn is_open(&self) -> bool {
-        self.open.load(Relaxed)
+        self.is_open.load(Relaxed)
+    }
+
+    /// Refuses every attempt for at least `duration`, and then probes as usual.
+    pub fn open_for(&self, duration: Duration) {
+        let end = time::after(time::now(Mode::Async), duration);
+        self.change(BY_HAND, |state| {
+            let open = state.unwrap_or(Open { next_probe: end, held_until: end });
+            let held_until = open.held_until.max(end);
+            Some(Open { next_probe: open.next_probe.max(end), held_until, ..open })
+        });
+    }
+
+    /// Closes it, and forgets the failures so far.
+    pub fn close(&self) {
+        self.change(BY_HAND, |_| None);
     }
 
     pub(crate) fn id(&self) -> BreakerId {
@@ -107,61 +128,80 @@ impl Breaker {
     /// Lets an attempt through while open, if a probe is due.
     #[cold]
     pub(crate) fn admit(&self, now: Instant) -> Option<Pass> {
-        match &mut *self.lock() {
-            None => Some(Pass::Ordinary),
-            Some(next_probe) if now < *next_probe => None,
-            Some(next_probe) => {
-                *next_probe = self.cooled_down(now);
-                Some(Pass::Probe)
-            }
-        }
+        let mut state = self.lock();
+        let Some(open) = state.as_mut() else { return Some(Pass::Ordinary) };
+        (now >= open.next_probe).then(|| {
+            open.next_probe = self.cooled_down(now, LATER_PROBES);
+            Pass::Probe
+        })
     }
 
     /// Whether an attempt at `time` would be refused, as things stand.
     pub(crate) fn refuses_at(&self, time: Instant) -> bool {
-        self.lock().is_some_and(|next_probe| time < next_probe)
+        self.lock().is_some_and(|open| time < open.next_probe)
     }
 
+    /// Takes in how an attempt of `function` went.
     #[inline]
-    pub(crate) fn record(&self, pass: Pass, failed: bool, mode: Mode) {
-        if failed || pass == Pass::Probe || self.history.load(Relaxed) != 0 {
-            self.record_unhealthy(pass, failed, mode);
+    pub(crate) fn record(&self, pass: Pass, failed: bool, mode: Mode, function: &'static str) {
+        if pass == Pass::Probe && self.is_open() {
+            self.record_probe(failed, time::now(mode), function);
+        // Stragglers from before it opened say nothing about the present.
+        } else if (failed || self.history.load(Relaxed) != 0)
+            && !self.is_open()
+            && self.push(failed)
+        {
+            self.trip(time::now(mode), function);
         }
+    }
+
+    /// Adds an attempt to the history, and says whether that is one failure too many.
+    #[cold]
+    fn push(&self, failed: bool) -> bool {
+        let pushed = |history: u64| (history << 1 | u64::from(failed)) & self.window;
+        let (Ok(before) | Err(before)) =
+            self.history.fetch_update(Relaxed, Relaxed, |it| Some(pushed(it)));
+        failed && pushed(before).count_ones() >= self.threshold
     }
 
     #[cold]
-    fn record_unhealthy(&self, pass: Pass, failed: bool, mode: Mode) {
-        if self.is_open() {
-            // Stragglers from before it opened say nothing about the present.
-            if pass == Pass::Probe {
-                self.set_open(failed, mode);
-            }
-            return;
-        }
-        let push = |history: u64| (history << 1 | u64::from(failed)) & self.window;
-        let (Ok(before) | Err(before)) =
-            self.history.fetch_update(Relaxed, Relaxed, |history| Some(push(history)));
-        if failed && push(before).count_ones() >= self.threshold {
-            self.set_open(true, mode);
-        }
+    fn trip(&self, now: Instant, function: &'static str) {
+        let open = Open { next_probe: self.cooled_down(now, FIRST_PROBE), held_until: now };
+        self.change(function, |state| state.or(Some(open)));
     }
 
-    fn set_open(&self, open: bool, mode: Mode) {
-        let mut next_probe = self.lock();
-        *next_probe = open.then(|| self.cooled_down(time::now(mode)));
+    #[cold]
+    fn record_probe(&self, failed: bool, now: Instant, function: &'static str) {
+        self.change(function, |state| {
+            let open = state.filter(|open| failed || now < open.held_until)?;
+            Some(Open {
+                next_probe: self.cooled_down(now, LATER_PROBES).max(open.held_until),
+                ..open
+            })
+        });
+    }
+
+    /// Replaces the state, and reports it if that opens or closes the breaker.
+    fn change(&self, function: &'static str, change: impl FnOnce(Option<Open>) -> Option<Open>) {
+        let mut state = self.lock();
+        *state = change(*state);
         self.history.store(0, Relaxed);
-        self.open.store(open, Relaxed);
+        let (is_open, was_open) = (state.is_some(), self.is_open.swap(state.is_some(), Relaxed));
+        // A subscriber may itself make a call through this breaker.
+        drop(state);
+        if is_open != was_open {
+            telemetry::breaker_changed(function, is_open);
+        }
     }
 
-    fn cooled_down(&self, now: Instant) -> Instant {
-        let spread = self.cooldown / 10;
-        let (low, high) =
-            (self.cooldown.saturating_sub(spread), self.cooldown.saturating_add(spread));
+    fn cooled_down(&self, now: Instant, default: Duration) -> Instant {
+        let around = |it: Duration| (it.saturating_sub(it / 10), it.saturating_add(it / 10));
+        let (low, high) = self.cooldown.map_or((default / 2, default), around);
         time::after(now, time::draw(low, high))
     }
 
-    fn lock(&self) -> MutexGuard<'_, Option<Instant>> {
-        self.next_probe.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, Option<Open>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

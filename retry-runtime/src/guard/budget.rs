@@ -9,19 +9,18 @@ use crate::time::Instant;
 
 /// A stock of retries for all calls to one dependency, so that an outage does not multiply them.
 ///
-/// Each wait takes one retry from the stock. A call that finds none returns its error. A first
-/// attempt is never refused.
+/// Each retry is paid for after its wait. One that cannot be is skipped, and the call goes on to its
+/// next wait, by when the stock may have recovered. A first attempt is never refused.
 ///
 /// ```
 /// use retry_runtime::{Budget, retry};
+/// use std::net::TcpStream;
 ///
 /// static SEARCH: Budget = Budget::new();
 ///
 /// #[retry(budget = SEARCH)]
-/// async fn search(query: &str) -> std::io::Result<Vec<String>> {
-///     # Ok(vec![query.to_owned()]) /*
-///     ...
-///     # */
+/// fn connect() -> std::io::Result<TcpStream> {
+///     TcpStream::connect("localhost:9200")
 /// }
 /// ```
 #[derive(Debug)]
@@ -32,15 +31,16 @@ pub struct Budget {
     /// How many successes short of full it is. Zero while healthy, so a success only reads it.
     debt: AtomicU64,
     /// The time up to which refills have been credited.
-    refilled: Mutex<Option<Instant>>,
+    pub(super) refilled: Mutex<Option<Instant>>,
 }
 
 impl Budget {
-    /// Starts with 100 retries and never holds more. Earns one per 10 successes, and one a second.
+    /// Starts with 30 retries and never holds more. Earns one per 10 first attempts that succeed, one
+    /// a second, and three for each retry that succeeds.
     #[must_use]
     pub const fn new() -> Self {
         Self {
-            capacity: 100,
+            capacity: 30,
             successes_per_retry: 10,
             refill_every: Duration::from_secs(1),
             debt: AtomicU64::new(0),
@@ -55,7 +55,7 @@ impl Budget {
         self
     }
 
-    /// Sets how many successful calls earn one retry. Zero counts as one.
+    /// Sets how many calls that succeed at their first attempt earn one retry. Zero counts as one.
     #[must_use]
     pub const fn successes_per_retry(mut self, successes: u32) -> Self {
         self.successes_per_retry = if successes == 0 { 1 } else { successes };
@@ -70,8 +70,12 @@ impl Budget {
     }
 
     #[inline]
-    pub(crate) fn earn(&self) {
-        _ = self.debt.fetch_update(Relaxed, Relaxed, |debt| debt.checked_sub(1));
+    pub(crate) fn earn(&self, was_retry: bool) {
+        // A retry that works shows that retries work, so a recovery speeds up as it goes.
+        let credit = if was_retry { 3 * u64::from(self.successes_per_retry) } else { 1 };
+        _ = self
+            .debt
+            .fetch_update(Relaxed, Relaxed, |debt| (debt > 0).then(|| debt.saturating_sub(credit)));
     }
 
     /// Takes one retry, if there is one.

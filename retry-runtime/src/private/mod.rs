@@ -11,9 +11,10 @@ pub use std::time::Duration;
 
 pub use self::arguments::*;
 pub use self::inspect::inspect;
-pub use crate::call::{Call, CutOff, Failure, Options, Timing, idempotency_key, race};
+pub use crate::call::{Call, CutOff, Failure, Options, Payment, Timing, idempotency_key, race};
 pub use crate::error::{Decision, Interrupted};
 pub use crate::expects::*;
+pub use crate::guard::{Breaker, Budget};
 pub use crate::policy::{DelayList, Jitter, Nested, Policy, unlimited};
 pub use crate::time::{Mode, wait, wait_blocking};
 

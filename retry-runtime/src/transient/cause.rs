@@ -25,6 +25,12 @@ pub(crate) enum Cause {
 }
 
 impl Cause {
+    /// Whether the dependency did not answer, or a gateway in front of it says that it did not.
+    pub(crate) fn is_no_answer(self) -> bool {
+        use Cause::{Grpc, Http, Lookup, Lost, Proxy, Refused, Timeout, Unreachable};
+        matches!(self, Timeout | Lookup | Refused | Lost | Unreachable | Proxy | Http(502..=504 | 520..=524) | Grpc("Unavailable" | "DeadlineExceeded"))
+    }
+
     /// Whether it is a fault of the network that can pass.
     pub(super) fn is_passing(self) -> bool {
         !matches!(self, Self::Cancelled | Self::Tls | Self::Protocol | Self::Io(_))

@@ -17,6 +17,7 @@ mod shape;
 #[cfg(feature = "http")]
 mod status;
 
+pub(crate) use self::cause::Cause;
 pub use self::chain::AsError;
 pub use self::classifiers::*;
 pub(crate) use self::diagnosis::cause_of;
