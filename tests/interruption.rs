@@ -1,4 +1,4 @@
-//! `cancel`, `deadline`, `timeout`, `max_elapsed`, and what the caller and the body learn of them.
+//! `cancel`, `deadline`, `timeout`, `max_elapsed` and `interrupted`.
 
 mod support;
 
@@ -6,9 +6,8 @@ use std::error::Error;
 use std::io;
 use std::time::Duration;
 
-use retry_runtime::testing::record_blocking;
-use retry_runtime::{Attempt, Interrupted, Reason, RetryError, retry};
-use support::{Fault, Service, classify, ms, secs};
+use retry_runtime::{Interrupted, retry};
+use support::{Fault, Service, ms, secs};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -300,121 +299,4 @@ async fn interrupted_serves_an_error_type_that_is_not_ours() {
         let status = run(&service, stop).await.unwrap_err();
         assert_eq!((status.message(), service.calls()), (&*why.to_string(), calls));
     }
-}
-
-#[retry(attempts = 5, jitter = "none", on = classify, cancel = sleep(stop), report)]
-async fn reported(
-    stop: Duration,
-    body: impl AsyncFn() -> Result<usize, Fault>,
-) -> Result<usize, RetryError<Fault>> {
-    body().await
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_report_tells_how_the_call_went() {
-    let service = Service::dead();
-    let report = reported(secs(60), || service.send()).await.unwrap_err();
-    assert_eq!(
-        (report.attempts(), report.elapsed(), report.reason()),
-        (5, secs(3), Reason::Exhausted)
-    );
-    assert_eq!(report.to_string(), "failed after 5 attempts");
-    assert_eq!(report.source().unwrap().to_string(), "call 5 failed");
-    assert_eq!(report.into_last_error(), Some(Fault::Transient(5)));
-
-    for (fault, reason) in
-        [(Fault::Permanent, Reason::Permanent), (Fault::Busy(secs(99)), Reason::RetryAfterTooLong)]
-    {
-        let report = reported(secs(60), async || Err(fault.clone())).await.unwrap_err();
-        assert_eq!(
-            (report.attempts(), report.reason(), report.last_error()),
-            (1, reason, Some(&fault))
-        );
-    }
-    let service = Service::failing(1);
-    assert_eq!(reported(secs(60), || service.send()).await, Ok(2));
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_report_keeps_the_error_through_a_cancelled_wait_but_not_into_the_next_attempt() {
-    let service = Service::dead();
-    let report = reported(ms(50), || service.send()).await.unwrap_err();
-    assert_eq!(
-        (report.reason(), report.last_error()),
-        (Reason::Cancelled, Some(&Fault::Transient(1)))
-    );
-    assert_eq!(report.to_string(), "failed after 1 attempt (cancelled)");
-
-    let service = Service::dead();
-    let hangs_second =
-        async || if service.calls() == 0 { service.call() } else { service.hang().await };
-    let report = reported(secs(1), hangs_second).await.unwrap_err();
-    assert_eq!(
-        (report.attempts(), report.reason(), report.last_error()),
-        (2, Reason::Cancelled, None)
-    );
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_report_needs_nothing_of_the_error_type() {
-    struct Opaque;
-    type Reported = Result<(), RetryError<Opaque>>;
-    #[retry(jitter = "none", timeout = "1s", deadline = deadline, report, notify = |_, error, _| assert!(error.is_none()))]
-    async fn hung(deadline: Duration) -> Reported {
-        std::future::pending().await
-    }
-    #[retry(jitter = "none", max_elapsed = "300ms", report)]
-    fn blocking() -> Reported {
-        Err(Opaque)
-    }
-    let summary = |result: Reported| {
-        result.map_err(|it| (it.attempts(), it.reason(), it.last_error().is_some()))
-    };
-    assert_eq!(summary(hung(secs(60)).await), Err((3, Reason::Exhausted, false)));
-    assert_eq!(summary(hung(secs(2)).await), Err((2, Reason::DeadlineExceeded, false)));
-    assert_eq!(summary(hung(Duration::ZERO).await), Err((0, Reason::DeadlineExceeded, false)));
-    assert_eq!(summary(record_blocking(blocking).output), Err((2, Reason::MaxElapsed, true)));
-}
-
-#[tokio::test(start_paused = true)]
-async fn under_report_on_still_judges_a_timeout() {
-    #[retry(timeout = "1s", on = |_| false, report)]
-    async fn run(service: &Service) -> Result<usize, RetryError<Fault>> {
-        service.hang().await
-    }
-    let report = run(&Service::dead()).await.unwrap_err();
-    assert_eq!((report.attempts(), report.reason()), (1, Reason::Permanent));
-    assert_eq!(report.into_last_error(), Some(Interrupted::TimedOut.into()));
-}
-
-#[tokio::test(start_paused = true)]
-async fn bind_describes_each_attempt() {
-    #[retry(base = "1s", jitter = "none", deadline = "5s", timeout = "3s", bind = attempt, keep(seen))]
-    async fn run(seen: &mut Vec<(u32, bool, Option<Duration>)>) -> Result<(), Fault> {
-        seen.push((attempt.number(), attempt.is_last(), attempt.time_left()));
-        Err(Fault::Transient(0))
-    }
-    let mut seen = Vec::new();
-    assert!(run(&mut seen).await.is_err());
-    assert_eq!(
-        seen,
-        [(1, false, Some(secs(3))), (2, false, Some(secs(3))), (3, true, Some(secs(2)))]
-    );
-}
-
-#[test]
-fn the_idempotency_key_is_fixed_for_one_call_and_new_for_the_next() {
-    #[retry(delays = [ms(1)], bind = attempt, keep(seen))]
-    fn run(seen: &mut Vec<Attempt>) -> Result<(), ()> {
-        seen.push(attempt);
-        Err(())
-    }
-    let mut seen = Vec::new();
-    for _ in 0..2 {
-        record_blocking(|| run(&mut seen));
-    }
-    let keys: Vec<_> = seen.iter().map(|attempt| attempt.idempotency_key().to_string()).collect();
-    assert!(keys[0] == keys[1] && keys[1] != keys[2] && keys[2] == keys[3]);
-    assert_eq!((keys[0].len(), &keys[0][14..15]), (36, "4"));
-    assert_eq!((seen[0].is_last(), seen[1].is_last(), seen[0].time_left()), (false, true, None));
 }

@@ -42,6 +42,7 @@ fn the_runtime_has_no_circle_of_imports() {
         "expects",
         "private",
         "testing",
+        "manual",
     ];
     assert_layered("retry-runtime/src", &layers);
 }

@@ -2,17 +2,14 @@
 
 mod support;
 
-use std::cell::RefCell;
 use std::collections::HashSet;
 use std::process::Command;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use retry_runtime::testing::{record, record_blocking};
-use retry_runtime::{Decision, Jitter, Nested, Policy, retry};
+use retry_runtime::{Jitter, Nested, Policy, retry};
 use support::{Fault, Service, classify, ms, secs};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 #[retry(attempts = 5, base = "200ms", max = "5s", jitter = "none", on = classify)]
 async fn fetch(service: &Service) -> Result<usize, Fault> {
@@ -214,45 +211,6 @@ fn calls_threads_and_processes_draw_different_waits() {
     assert_eq!(draws.len(), 6);
 }
 
-#[tokio::test(start_paused = true)]
-async fn concurrent_calls_count_their_own_attempts() {
-    #[retry(attempts = 5, bind = attempt, keep(numbers))]
-    async fn count(service: &Service, numbers: &mut Vec<u32>) -> Result<usize, Fault> {
-        numbers.push(attempt.number());
-        service.send().await
-    }
-    let service = Service::dead();
-    let mut numbers = vec![Vec::new(); 100];
-    futures::future::join_all(numbers.iter_mut().map(|numbers| count(&service, numbers))).await;
-    assert_eq!(service.calls(), 500);
-    assert_eq!(numbers, vec![vec![1, 2, 3, 4, 5]; 100]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_failed_attempt_frees_its_connection_before_the_wait() {
-    #[retry(jitter = "none")]
-    async fn query(pool: &Arc<Semaphore>) -> Result<(), OwnedSemaphorePermit> {
-        Err(pool.clone().try_acquire_owned().unwrap())
-    }
-    let pool = Arc::new(Semaphore::new(1));
-    let during_wait = async {
-        tokio::time::sleep(ms(50)).await;
-        pool.available_permits()
-    };
-    assert_eq!(tokio::join!(query(&pool), during_wait).1, 1);
-}
-
-#[test]
-fn a_panic_passes_through_and_is_not_retried() {
-    #[retry]
-    fn run(service: &Service) -> Result<usize, Fault> {
-        Ok(service.call().expect("boom"))
-    }
-    let service = Service::dead();
-    assert!(std::panic::catch_unwind(|| run(&service)).is_err());
-    assert_eq!(service.calls(), 1);
-}
-
 #[tokio::test]
 async fn a_hint_is_never_undercut_and_adds_no_attempt() {
     let service = Service::dead().with(Fault::Busy(secs(2)));
@@ -299,75 +257,6 @@ fn delays_are_used_as_given_and_bound_the_retries() {
 }
 
 #[test]
-fn on_ok_retries_values_and_returns_the_last_as_ok() {
-    #[retry(attempts = 4, jitter = "none", on_ok = |number| *number < wanted)]
-    fn poll(service: &Service, wanted: usize) -> Result<usize, Fault> {
-        service.call()
-    }
-    #[retry(jitter = "none", on_ok = |()| Decision::RetryAfter(secs(9)))]
-    fn hinted() -> Result<(), ()> {
-        Ok(())
-    }
-    assert_eq!(record_blocking(|| poll(&Service::failing(1), 3)).output, Ok(3));
-    assert_eq!(record_blocking(|| poll(&Service::failing(1), 99)).output, Ok(4));
-    assert_eq!(record_blocking(hinted).waits, [secs(9); 2]);
-}
-
-#[tokio::test]
-async fn notify_hears_of_each_wait_that_really_follows() {
-    type Heard = RefCell<Vec<(u32, Option<Fault>, Duration)>>;
-    #[retry(attempts = 5, on_ok = |_| true, notify = |number, error, wait| heard.borrow_mut().push((number, error.cloned(), wait)))]
-    async fn run(service: &Service, heard: &Heard) -> Result<usize, Fault> {
-        service.send().await
-    }
-    let heard = Heard::default();
-    let waits = record(run(&Service::failing(1), &heard)).await.waits;
-    let errors = [Some(Fault::Transient(1)), None, None, None];
-    let expected: Vec<_> =
-        (1..).zip(errors).zip(waits).map(|((n, error), wait)| (n, error, wait)).collect();
-    assert_eq!((expected.len(), heard.take()), (4, expected));
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_async_notify_is_awaited_before_the_wait() {
-    #[retry(jitter = "none", notify = async |_, error, _| {
-        assert!(error.is_some_and(|error| error.to_string().contains("failed")));
-        tokio::time::sleep(secs(1)).await;
-    })]
-    async fn closure(service: Service) -> Result<Vec<u128>, Fault> {
-        service.send().await.map(|_| service.call_millis())
-    }
-    #[retry(jitter = "none", notify = |_, _, wait| async move { tokio::time::sleep(wait).await })]
-    async fn block(service: Service) -> Result<Vec<u128>, Fault> {
-        service.send().await.map(|_| service.call_millis())
-    }
-    assert_eq!(tokio::spawn(closure(Service::failing(2))).await.unwrap().unwrap(), [0, 1200, 2600]);
-    assert_eq!(tokio::spawn(block(Service::failing(2))).await.unwrap().unwrap(), [0, 400, 1200]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_policy_runs_closures_on_the_same_loop() {
-    let service = Arc::new(Service::failing(2));
-    let owned = service.clone();
-    let task = tokio::spawn(EXACT.run(move || std::future::ready(owned.call())));
-    assert_eq!(task.await.unwrap(), Ok(3));
-    assert_eq!(service.call_millis(), [0, 200, 600]);
-
-    let service = Service::dead().with(Fault::Permanent);
-    assert_eq!(EXACT.run_if(|| service.send(), classify).await, Err(Fault::Permanent));
-    assert_eq!(EXACT.run_blocking_if(|| service.call(), |_| false), Err(Fault::Permanent));
-    assert_eq!(service.calls(), 2);
-
-    let limited = EXACT.unlimited_within(secs(1));
-    assert_eq!(record(limited.run(|| service.send())).await.waits, [200, 400].map(ms));
-    assert_eq!(
-        record_blocking(|| limited.run_blocking(|| service.call())).waits,
-        [200, 400].map(ms)
-    );
-    assert_eq!(limited.waits().collect::<Vec<_>>(), [200, 400].map(ms));
-}
-
-#[test]
 fn zero_waits_reach_max_elapsed() {
     let policy = Policy::new().base(Duration::ZERO).unlimited_within(secs(1));
     assert_eq!(policy.waits().count(), 999);
@@ -387,30 +276,4 @@ fn delays_may_be_strings_or_borrowed() {
     let delays = [1, 2, 60].map(secs);
     assert_eq!(record_blocking(written).waits, delays);
     assert_eq!(record_blocking(|| borrowed(&delays)).waits, delays);
-}
-
-#[test]
-fn a_thread_local_may_retry_as_it_is_destroyed() {
-    #[retry(base = "1ms", nested = "shared", bind = attempt)]
-    fn flush(calls: &AtomicU32) -> Result<(), u32> {
-        assert!(!attempt.idempotency_key().is_nil());
-        Policy::new().base(ms(1)).run_blocking(|| Err(calls.fetch_add(1, Relaxed)))
-    }
-    struct Buffer(Arc<AtomicU32>);
-    impl Drop for Buffer {
-        fn drop(&mut self) {
-            _ = flush(&self.0);
-        }
-    }
-    thread_local! {
-        static BUFFER: RefCell<Option<Buffer>> = const { RefCell::new(None) };
-    }
-    let calls = Arc::new(AtomicU32::new(0));
-    let shared = calls.clone();
-    let thread = std::thread::spawn(move || {
-        BUFFER.set(Some(Buffer(shared.clone())));
-        _ = flush(&shared);
-    });
-    thread.join().unwrap();
-    assert_eq!(calls.load(Relaxed), 10);
 }

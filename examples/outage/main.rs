@@ -17,7 +17,7 @@ fn compare(fault: Fault) -> [Outcome; 5] {
     STRATEGIES.map(|(strategy, _)| simulate(strategy, fault, 1))
 }
 
-fn print_row(title: &str, cells: [String; 5]) {
+fn print_row(title: &str, cells: &[String; 5]) {
     println!("| {title} | {} |", cells.join(" | "));
 }
 
@@ -37,13 +37,16 @@ fn varied_shortfalls(fault: Fault) -> impl Iterator<Item = (f64, Option<f64>)> {
 }
 
 fn main() -> anyhow::Result<()> {
-    print_row("Calls that succeed", STRATEGIES.map(|(_, name)| name.into()));
+    print_row("Calls that succeed", &STRATEGIES.map(|(_, name)| name.into()));
     println!("|---|---|---|---|---|---|");
     for fault in FAULTS {
-        print_row(fault.title, compare(fault).map(|outcome| format!("{:.1}%", outcome.percent_ok)));
+        print_row(
+            fault.title,
+            &compare(fault).map(|outcome| format!("{:.1}%", outcome.percent_ok)),
+        );
     }
     let requests = compare(DEAD).map(|outcome| format!("{:.2}", outcome.requests_per_call));
-    print_row(&format!("{}: requests a call", DEAD.title), requests);
+    print_row(&format!("{}: requests a call", DEAD.title), &requests);
 
     println!("\nPoints behind, budget / breaker, with the load and length times {VARIATIONS:?}\n");
     for fault in FAULTS {

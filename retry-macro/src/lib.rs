@@ -19,8 +19,8 @@ use crate::errors::Errors;
 use crate::input::{Function, Item};
 use crate::options::Options;
 
-// The snippets need the runtime, so the workspace compiles them with the rest of the manual.
-#[cfg_attr(not(doctest), doc = include_str!("../options.md"))]
+/// The body is one attempt, and must be safe to repeat. On an `impl` block, the options are the
+/// defaults of the methods that carry `#[retry]`.
 #[proc_macro_attribute]
 pub fn retry(
     options: proc_macro::TokenStream,

@@ -10,18 +10,11 @@
 //! }
 //! ```
 //!
-//! The body must be safe to repeat. Start at [`macro@retry`] for the options, [`transient`] for
-//! classifiers, [`Policy`] for shared settings and closures, and [`testing`] for tests.
+//! The body must be safe to repeat. **Start at the [manual]**, which has a page for each job and a
+//! [reference of the options](manual::options).
 //!
-//! | Feature | Default | Adds |
-//! |---|---|---|
-//! | `tokio` | yes | tokio's timers and clock inside a tokio runtime; waits work without it too |
-//! | `tracing` | yes | log events |
-//! | `metrics` | | counters and a histogram |
-//! | `http` | | `transient::http`, `transient::hyper` and `StatusError` |
-//! | `reqwest` | | those, and `transient::reqwest`, `transient::unsent` and `CheckStatus` |
-//! | `sqlx`, `tonic` | | `transient::sqlx`, `transient::tonic` |
-//! | `serde` | | `Policy` in config files |
+//! The features `tokio` and `tracing` are on by default. `reqwest`, `http`, `tonic`, `sqlx`, `serde`
+//! and `metrics` are [opt-in](manual::platforms#features).
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
@@ -34,6 +27,9 @@ mod call;
 mod error;
 pub mod expects;
 mod guard;
+// Its snippets need other crates, so the workspace compiles them.
+#[cfg(all(doc, not(doctest)))]
+pub mod manual;
 mod policy;
 mod telemetry;
 pub mod testing;
@@ -44,6 +40,21 @@ pub use call::Attempt;
 pub use error::{Decision, Interrupted, Reason, RetryError};
 pub use guard::{Breaker, Budget};
 pub use policy::{Jitter, Nested, Policy, Waits};
+/// Retries an async or blocking function that returns a `Result`.
+///
+/// ```
+/// use retry_runtime::{retry, transient};
+/// use std::net::TcpStream;
+///
+/// #[retry(attempts = 5, base = "200ms", max = "5s", on = transient::io)]
+/// fn connect(address: &str) -> std::io::Result<TcpStream> {
+///     TcpStream::connect(address)
+/// }
+/// ```
+///
+/// The manual has [all the options](manual::options), and what each attempt gets of
+/// [the arguments](manual::arguments).
+///
 pub use retry_runtime_macro::retry;
 #[cfg(feature = "reqwest")]
 #[doc(inline)]

@@ -197,7 +197,10 @@ fn the_work_does_not_grow_with_what_an_error_holds() {
         Stop
     );
     assert_eq!(FORMATTED.load(Relaxed), 0);
+}
 
+#[test]
+fn a_source_that_is_a_circle_gets_an_answer() {
     #[derive(Debug)]
     struct Circle;
     impl fmt::Display for Circle {

@@ -44,13 +44,11 @@ impl Walk<'_> {
                     self.format_string(&format.token());
                 }
                 let moves = !borrows && (moves_fields || variable(operand).is_some());
-                self.optional(|this| {
-                    if moves && !moves_fields {
-                        this.pass_on(operand)
-                    } else {
-                        this.operand(operand, moves)
-                    }
-                });
+                if moves && !moves_fields {
+                    self.pass_on(operand);
+                } else {
+                    self.optional(|this| this.operand(operand, moves));
+                }
             }
             self.store(tokens, &operands);
         } else if let (false, Ok(stmts)) = (borrows, Block::parse_within.parse2(tokens.clone())) {

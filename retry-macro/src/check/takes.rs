@@ -68,14 +68,12 @@ fn way(call: &ExprMethodCall, position: Position) -> Option<Way> {
         _ if position == Position::Checked => return None,
         ("clear", 0) | ("truncate", 1) => Way::Resets,
         ("drain", 0) if position == Position::Used => Way::DrainsAll,
-        ("remove" | "remove_entry" | "swap_remove" | "shift_remove", 1)
-            if is_discarded && !is_index =>
-        {
-            Way::Resets
+        ("remove" | "remove_entry" | "swap_remove" | "shift_remove", 1) => {
+            if is_discarded && !is_index { Way::Resets } else { Way::Removes }
         }
-        ("remove" | "remove_entry" | "swap_remove" | "shift_remove", 1)
-        | ("drain" | "split_off" | "split_to" | "take_if" | "pop_if", 1)
-        | ("extract_if", _) => Way::Removes,
+        ("drain" | "split_off" | "split_to" | "take_if" | "pop_if", 1) | ("extract_if", _) => {
+            Way::Removes
+        }
         // A bare `self.connection.take();` throws something away on purpose.
         ("take", 0) | ("replace", 1) if !is_discarded => Way::Removes,
         // As in `BATCH.with_borrow_mut(mem::take)`.

@@ -152,9 +152,12 @@ impl Supplies {
         options: &Options,
     ) -> TokenStream {
         let Argument { name, attrs, kind, .. } = &plan.argument;
-        let apply = |function: TokenStream, value: TokenStream| match kind {
-            Kind::Wrapper => quote!(#value.map(#function)),
-            _ => quote!(#function(#value)),
+        let apply = |function: TokenStream, value: TokenStream| {
+            if *kind == Kind::Wrapper {
+                quote!(#value.map(#function))
+            } else {
+                quote!(#function(#value))
+            }
         };
         let converted = apply(quote!(::core::convert::Into::<#target>::into), quote!(#name));
         self.setup.extend(quote!(#(#attrs)* let #name = #converted;));
@@ -182,12 +185,13 @@ pub(super) fn clone_function(Plan { argument, is_generic, .. }: &Plan) -> TokenS
 }
 
 fn lent(Argument { name, kind, text, .. }: &Argument, sole_trait: Option<&Path>) -> TokenStream {
-    let lend = |value: TokenStream| code!(__retry::Generic(__retry::Lent(#value)).clone_or_lend());
+    let borrow =
+        |value: TokenStream| code!(__retry::Generic(__retry::Lent(#value)).clone_or_lend());
     if *kind == Kind::Wrapper {
-        let lent = lend(code!(it));
+        let lent = borrow(code!(it));
         return code!(#name.as_ref().map(|it| #lent));
     }
-    let lent = lend(quote!(&#name));
+    let lent = borrow(quote!(&#name));
     let Some(bound) = sole_trait else { return lent };
     // If a reference will not do, the compiler's error names this function, and so gives the fix.
     let advice =

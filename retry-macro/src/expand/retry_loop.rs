@@ -164,13 +164,13 @@ impl Loop<'_> {
     }
 
     /// Ends the call if no attempt may begin. A wait that is cut short comes back here.
-    fn admit(&self) -> Option<TokenStream> {
+    fn admit(&self) -> TokenStream {
         let (options, interrupted) = (self.runtime_options(), self.interrupted());
         let admit = self.options.interrupter().map(|_| {
             code!(if let __retry::Err(__why) = __call.admit(&mut #options) { break 'call #interrupted; })
         });
         let forget_error = self.options.report.then(|| code!(__last_error = __retry::None;));
-        Some(code!(#admit #forget_error))
+        code!(#admit #forget_error)
     }
 
     /// What cuts work short: `cancel`, and between attempts `shutdown` too.

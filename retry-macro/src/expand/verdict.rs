@@ -117,10 +117,12 @@ impl Loop<'_> {
 
     /// `why` as an `Err`, by way of `interrupted` or else of the trait `conversion`.
     fn convert(&self, why: &TokenStream, culprit: &Ident, conversion: &TokenStream) -> TokenStream {
-        let error = match &self.options.interrupted {
-            Some(Written { value, .. }) => call(value, "convert", why),
-            None => quote_spanned!(at(culprit.span())=> __retry::#conversion::convert(#why)),
-        };
+        let by_trait = || quote_spanned!(at(culprit.span())=> __retry::#conversion::convert(#why));
+        let error = self
+            .options
+            .interrupted
+            .as_ref()
+            .map_or_else(by_trait, |it| call(&it.value, "convert", why));
         code!(__retry::Err(#error))
     }
 

@@ -46,9 +46,10 @@ fn add_defaults(
     let mut output = Vec::new();
     while let Some(mut token) = tokens.next() {
         if let TokenTree::Group(inner) = &token {
-            let is_attribute = is_punct(output.last(), '#') || is_word(output.last(), "cfg_attr");
-            if is_attribute || inner.delimiter() == Delimiter::None {
-                let in_attribute = in_attribute || is_attribute;
+            let opens_attribute =
+                is_punct(output.last(), '#') || is_word(output.last(), "cfg_attr");
+            if opens_attribute || inner.delimiter() == Delimiter::None {
+                let in_attribute = in_attribute || opens_attribute;
                 token = refill(inner, add_defaults(inner, in_attribute, defaults, marked));
             }
         }

@@ -69,7 +69,7 @@ impl<'a> Bounds<'a> {
         for bound in all {
             match bound {
                 TypeParamBound::Lifetime(lifetime) => {
-                    bounds.is_static |= lifetime.ident == "static"
+                    bounds.is_static |= lifetime.ident == "static";
                 }
                 TypeParamBound::Trait(bound) => bounds.traits.push(&bound.path),
                 _ => {}

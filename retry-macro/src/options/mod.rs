@@ -35,6 +35,7 @@ pub struct Options {
 }
 
 /// The options that make up the runtime's `Policy`.
+#[allow(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Policy {
     /// The expression that builds it.
     pub build: TokenStream,

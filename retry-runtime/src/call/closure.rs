@@ -34,28 +34,26 @@ impl Policy {
     /// # Errors
     ///
     /// The last attempt's error.
-    pub fn run_if<T, E, A, F, D>(
+    pub async fn run_if<T, E, A, F, D>(
         self,
         mut attempt: A,
         mut on: impl FnMut(&E) -> D,
-    ) -> impl Future<Output = Result<T, E>>
+    ) -> Result<T, E>
     where
         A: FnMut() -> F,
         F: Future<Output = Result<T, E>>,
         D: Into<Decision>,
     {
-        async move {
-            let (mut call, mut timing) = (Call::NEW, Timing::for_policy(Mode::Async, &self));
-            loop {
-                let wait = {
-                    let scope = call.begin(&mut self.options::<A>(Mode::Async, &mut timing));
-                    let result = scope.around(scope.run(&mut attempt)).await;
-                    let options = &mut self.options::<A>(Mode::Async, &mut timing);
-                    let Some(wait) = call.judge(&result, &mut on, options) else { break result };
-                    wait
-                };
-                time::wait(wait).await;
-            }
+        let (mut call, mut timing) = (Call::NEW, Timing::for_policy(Mode::Async, &self));
+        loop {
+            let wait = {
+                let scope = call.begin(&mut self.options::<A>(Mode::Async, &mut timing));
+                let result = scope.around(scope.run(&mut attempt)).await;
+                let options = &mut self.options::<A>(Mode::Async, &mut timing);
+                let Some(wait) = call.judge(&result, &mut on, options) else { break result };
+                wait
+            };
+            time::wait(wait).await;
         }
     }
 

@@ -111,8 +111,10 @@ impl Breaker {
         let end = time::after(time::now(Mode::Async), duration);
         self.change(BY_HAND, |state| {
             let open = state.unwrap_or(Open { next_probe: end, held_until: end });
-            let held_until = open.held_until.max(end);
-            Some(Open { next_probe: open.next_probe.max(end), held_until, ..open })
+            Some(Open {
+                next_probe: open.next_probe.max(end),
+                held_until: open.held_until.max(end),
+            })
         });
     }
 

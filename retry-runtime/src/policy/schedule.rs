@@ -88,7 +88,7 @@ pub trait Delays {
     fn get(&mut self, index: u32) -> Option<Duration>;
 }
 
-/// [`Delays`] from any iterator.
+/// `Delays` from any iterator.
 pub struct DelayList<I: Iterator> {
     rest: Peekable<I>,
     /// Those handed out, kept only if the call can reset.

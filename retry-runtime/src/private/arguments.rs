@@ -46,6 +46,7 @@ impl<'a, T> Lent<'a, T> {
 }
 
 /// The type of a field, for `CloneField`.
+#[must_use]
 pub fn type_of<T>(_: &T) -> PhantomData<T> {
     PhantomData
 }

@@ -57,6 +57,7 @@ pub struct Opaque;
 
 impl Opaque {
     #[inline]
+    #[allow(clippy::unused_self, reason = "method lookup has to find it")]
     pub fn get(&self) -> Failure<'static> {
         Failure::OPAQUE
     }

@@ -52,8 +52,8 @@ pub async fn record<F: IntoFuture>(future: F) -> Recording<F::Output> {
 /// [`record`], with the jitter that `seed` gives.
 pub async fn record_seeded<F: IntoFuture>(seed: u64, future: F) -> Recording<F::Output> {
     let (recorder, mut future) = (Recorder::new(seed, Mode::Async), pin!(future.into_future()));
-    let recorded = poll_fn(|cx| recorder.scope(|| future.as_mut().poll(cx)));
-    let output = driver::drive(recorder.timers.clone(), recorded).await;
+    let in_scope = poll_fn(|cx| recorder.scope(|| future.as_mut().poll(cx)));
+    let output = driver::drive(recorder.timers.clone(), in_scope).await;
     Recording { output, waits: recorder.take_waits() }
 }
 
