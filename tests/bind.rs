@@ -53,3 +53,17 @@ async fn concurrent_calls_count_their_own_attempts() {
     assert_eq!(service.calls(), 500);
     assert_eq!(numbers, vec![vec![1, 2, 3, 4, 5]; 100]);
 }
+
+#[test]
+fn the_key_is_there_however_it_is_reached() {
+    #[retry(bind = attempt)]
+    fn formatted() -> Result<String, ()> {
+        Ok(format!("{attempt:?}"))
+    }
+    #[retry(attempts = 1, bind = attempt, on = |()| attempt.idempotency_key().is_nil(), report)]
+    fn in_an_option() -> Result<(), retry_runtime::RetryError<()>> {
+        Err(())
+    }
+    assert_ne!(formatted(), formatted());
+    assert_eq!(in_an_option().unwrap_err().reason(), retry_runtime::Reason::Permanent);
+}

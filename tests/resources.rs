@@ -96,10 +96,17 @@ fn calls_leave_no_task_timer_or_memory_behind() {
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     assert!(runtime.block_on(resetting(&mut 0)).unwrap() < before + 65_536);
 
-    // With `metrics` on, each call allocates its labels. Nothing else may.
-    let region = Region::new(ALLOCATOR);
-    assert_eq!(healthy().now_or_never(), Some(Ok(())));
-    assert!(region.change().allocations <= 1);
+    // The `metrics` crate allocates a counter's labels. Nothing else may allocate.
+    let allocations = |work: fn()| {
+        let region = Region::new(ALLOCATOR);
+        work();
+        region.change().allocations
+    };
+    let for_labels = allocations(|| {
+        let name = std::hint::black_box("");
+        metrics::counter!("calls", "function" => name, "outcome" => name).increment(1);
+    });
+    assert_eq!(allocations(|| assert_eq!(healthy().now_or_never(), Some(Ok(())))), for_labels);
 }
 
 #[retry(budget = BUDGET)]

@@ -2,7 +2,6 @@
 
 use std::hint::black_box;
 use std::sync::LazyLock;
-use std::task::{Context, Waker};
 
 use divan::Bencher;
 use retry_benches::{Service, contenders, finish, for_each_contender, options, runtime};
@@ -79,7 +78,21 @@ mod c_options {
             }
         };
     }
-    bench!(deadline, timeout, cancel, budget, breaker, report, bind, policy);
+    bench!(
+        deadline,
+        timeout,
+        cancel,
+        shutdown,
+        budget,
+        breaker,
+        report,
+        bind,
+        key,
+        policy,
+        reset_after,
+        progress,
+        nested
+    );
 
     mod none {
         use super::*;
@@ -95,54 +108,67 @@ mod c_options {
     }
 }
 
-/// A call that fails, sets its timer and is dropped.
-mod d_first_failure {
+/// A blocking success whose body consumes an argument of this many bytes.
+mod d_moved_argument {
     use super::*;
 
     macro_rules! bench {
-        ($($name:ident),*) => {$(
-            #[divan::bench(sample_size = 2000)]
-            fn $name(bencher: Bencher) {
-                let _entered = RUNTIME.enter();
-                bencher.bench_local(|| {
-                    let service = Service::<0>::failing(1);
-                    let call = std::pin::pin!(contenders::$name(black_box(&service)));
-                    assert!(black_box(call).poll(&mut Context::from_waker(Waker::noop())).is_pending());
-                });
+        ($($name:ident = $function:path),*) => {$(
+            #[divan::bench(args = [16, 1 << 20])]
+            fn $name(bencher: Bencher, bytes: usize) {
+                bencher.with_inputs(|| vec![1_u8; bytes]).bench_local_values($function);
             }
         )*};
     }
-    for_each_contender!(bench);
+    bench!(ours = options::ours::moved, backon = options::other::moved);
 }
 
-/// 250 tasks that each fail four times on a paused clock: the time of 1,000 whole retries.
-/// It comes last, since every reading of tokio's clock is slower once one has been paused.
-mod e_thousand_retries {
+/// One verdict, on errors that hold this many bytes.
+mod e_classifiers {
+    use std::io;
+
+    use retry_runtime::{StatusError, transient};
+
     use super::*;
 
+    #[derive(Debug, thiserror::Error)]
+    enum AppError {
+        #[error(transparent)]
+        Io(io::Error),
+        #[error(transparent)]
+        Grpc(tonic::Status),
+        #[error("rejected: {0}")]
+        Rejected(String),
+    }
+
+    fn refused(text: String) -> io::Error {
+        io::Error::new(io::ErrorKind::ConnectionRefused, text)
+    }
+
+    fn busy() -> StatusError {
+        StatusError::check(http::StatusCode::SERVICE_UNAVAILABLE, &http::HeaderMap::new())
+            .unwrap_err()
+    }
+
     macro_rules! bench {
-        ($($name:ident),*) => {$(
-            #[divan::bench]
-            fn $name(bencher: Bencher) {
-                let runtime = runtime(true);
-                let call = || async { contenders::$name(&Service::<0>::failing(4)).await.unwrap() };
-                bencher.bench_local(|| runtime.block_on(async {
-                    let tasks: Vec<_> = (0..250).map(|_| tokio::spawn(call())).collect();
-                    // Longer than any wait, so that jitter does not cost a turn of the timer wheel each.
-                    for _ in 0..5 {
-                        for _ in 0..5 {
-                            tokio::task::yield_now().await;
-                        }
-                        tokio::time::advance(std::time::Duration::from_secs(5)).await;
-                    }
-                    for task in tasks {
-                        task.await.unwrap();
-                    }
-                }));
+        ($($name:ident: $classifier:ident($error:expr);)*) => {$(
+            #[divan::bench(args = [16, 1 << 20])]
+            fn $name(bencher: Bencher, bytes: usize) {
+                let error = $error("x".repeat(bytes));
+                bencher.bench_local(|| transient::$classifier(black_box(&error)));
             }
         )*};
     }
-    for_each_contender!(bench);
+    bench! {
+        io_plain: io(refused);
+        io_transparent: io(|text| AppError::Io(refused(text)));
+        reqwest_status_in_context: reqwest(|text| anyhow::Error::new(busy()).context(text));
+        reqwest_unknown: reqwest(AppError::Rejected);
+        unsent_plain: unsent(refused);
+        sqlx_unknown: sqlx(AppError::Rejected);
+        tonic_plain: tonic(tonic::Status::unavailable);
+        tonic_transparent: tonic(|text| AppError::Grpc(tonic::Status::unavailable(text)));
+    }
 }
 
 #[cfg(feature = "metrics")]

@@ -44,6 +44,11 @@ impl<const BYTES: usize> Service<BYTES> {
     }
 
     #[inline]
+    pub fn failures_left(&self) -> u32 {
+        self.failures.load(Relaxed)
+    }
+
+    #[inline]
     pub fn call(&self) -> Outcome {
         match self.failures.load(Relaxed).checked_sub(1) {
             None => Ok(7),

@@ -29,6 +29,10 @@ static FAILSAFE: LazyLock<Failsafe> = LazyLock::new(|| failsafe::Config::new().b
 static LOADED_POLICY: LazyLock<Policy> = LazyLock::new(|| POLICY);
 static LOADED_BACKOFF: LazyLock<ExponentialBuilder> = LazyLock::new(backoff);
 
+fn consume(body: Vec<u8>) -> Outcome {
+    Ok(std::hint::black_box(body)[0].into())
+}
+
 pub mod ours {
     use super::*;
 
@@ -44,6 +48,10 @@ pub mod ours {
         deadline(deadline = LIMIT);
         timeout(timeout = LIMIT);
         cancel(cancel = TOKEN.cancelled());
+        shutdown(shutdown = TOKEN.cancelled());
+        reset_after(reset_after = LIMIT);
+        progress(progress = service.failures_left());
+        nested(nested = "independent");
         budget(budget = BUDGET);
         breaker(breaker = BREAKER);
     }
@@ -55,7 +63,18 @@ pub mod ours {
 
     #[retry(attempts = 5, base = "200ms", max = "5s", on = is_transient, bind = attempt)]
     pub async fn bind<const N: usize>(service: &Service<N>) -> Outcome {
-        std::hint::black_box((attempt.number(), attempt.idempotency_key()));
+        std::hint::black_box(attempt.number());
+        service.send().await
+    }
+
+    #[retry(attempts = 5, base = "200ms", max = "5s", on = is_transient)]
+    pub fn moved(body: Vec<u8>) -> Outcome {
+        consume(body)
+    }
+
+    #[retry(attempts = 5, base = "200ms", max = "5s", on = is_transient, bind = attempt)]
+    pub async fn key<const N: usize>(service: &Service<N>) -> Outcome {
+        std::hint::black_box(attempt.idempotency_key());
         service.send().await
     }
 
@@ -130,13 +149,47 @@ pub mod other {
     }
 
     pub fn bind<const N: usize>(service: &Service<N>) -> impl Future<Output = Outcome> {
-        let (key, mut number) = (uuid::Uuid::new_v4(), 0_u32);
+        let mut number = 0_u32;
         let attempt = move || {
             number += 1;
-            std::hint::black_box((number, key));
+            std::hint::black_box(number);
             service.send()
         };
         attempt.retry(backoff()).when(is_transient)
+    }
+
+    pub fn key<const N: usize>(service: &Service<N>) -> impl Future<Output = Outcome> {
+        let key = uuid::Uuid::new_v4();
+        let attempt = move || {
+            std::hint::black_box(key);
+            service.send()
+        };
+        attempt.retry(backoff()).when(is_transient)
+    }
+
+    pub async fn shutdown<const N: usize>(service: &Service<N>) -> Outcome {
+        if TOKEN.is_cancelled() {
+            return Err(Fault::Interrupted);
+        }
+        (|| service.send())
+            .retry(backoff())
+            .when(|it| is_transient(it) && !TOKEN.is_cancelled())
+            .await
+    }
+
+    pub fn reset_after<const N: usize>(service: &Service<N>) -> impl Future<Output = Outcome> {
+        let attempt = move || {
+            std::hint::black_box(Instant::now());
+            service.send()
+        };
+        attempt.retry(backoff()).when(is_transient)
+    }
+
+    // backon has nothing like these two.
+    pub use contenders::{backon as nested, backon as progress};
+
+    pub fn moved(body: Vec<u8>) -> Outcome {
+        (|| consume(body.clone())).retry(backoff()).when(is_transient).call()
     }
 
     pub fn policy<const N: usize>(service: &Service<N>) -> impl Future<Output = Outcome> {

@@ -103,23 +103,34 @@ pub fn is_among(name: &str, names: &str) -> bool {
     names.split(' ').any(|it| it == name)
 }
 
-/// Each use of the variable `name` in `tokens`: the field that it names, or `None` for all of it.
-pub fn uses_of(name: &str, tokens: TokenStream) -> Vec<Option<String>> {
+/// How far into a variable a use of it goes.
+pub enum Reach {
+    Whole,
+    Field(String),
+    Method(String),
+}
+
+/// Each use of the variable `name` in `tokens`.
+pub fn uses_of(name: &str, tokens: TokenStream) -> Vec<Reach> {
     let (tokens, mut uses) = (tokens.into_iter().collect::<Vec<_>>(), Vec::new());
     for (index, token) in tokens.iter().enumerate() {
         let (before, after) = (&tokens[..index], &tokens[index + 1..]);
         match token {
             TokenTree::Group(group) => uses.extend(uses_of(name, group.stream())),
-            TokenTree::Literal(literal) if formats(literal, name) => uses.push(None),
+            TokenTree::Literal(literal) if formats(literal, name) => uses.push(Reach::Whole),
             TokenTree::Ident(word) if word.unraw() == name => {
                 let is_dot =
                     |tokens: &[TokenTree], back| is_punct(tokens.iter().nth_back(back), '.');
                 let is_call = matches!(after.get(2), Some(TokenTree::Group(_)))
                     || is_punct(after.get(2), ':');
-                let field = after.get(1).filter(|_| is_punct(after.first(), '.') && !is_call);
+                let reach = match after.get(1).filter(|_| is_punct(after.first(), '.')) {
+                    Some(method) if is_call => Reach::Method(method.to_string()),
+                    Some(field) => Reach::Field(field.to_string()),
+                    None => Reach::Whole,
+                };
                 // After one dot, but not after two, it is some other value's field.
                 if !is_dot(before, 0) || is_dot(before, 1) {
-                    uses.push(field.map(ToString::to_string));
+                    uses.push(reach);
                 }
             }
             _ => {}

@@ -4,11 +4,11 @@
     allow(unused, clippy::needless_pass_by_value)
 )]
 
-use std::error::Error;
 use std::fmt::Display;
 use std::time::Duration;
 
 use crate::error::Reason;
+use crate::transient::Evidence;
 
 const TARGET: &str = "retry_runtime";
 
@@ -36,8 +36,8 @@ pub(crate) fn log(
     name: &'static str,
     attempt: u32,
     event: Event,
-    error: Option<&dyn Error>,
-    mut elapsed: impl FnMut() -> Option<Duration>,
+    evidence: Evidence<'_>,
+    elapsed: &mut dyn FnMut() -> Option<Duration>,
 ) {
     #[cfg(feature = "tracing")]
     {
@@ -49,7 +49,7 @@ pub(crate) fn log(
         }
         let function = function_path(name);
         let mut elapsed = || elapsed().map(field::debug);
-        let cause = || error.and_then(crate::transient::cause_of).map(field::display);
+        let cause = || evidence.cause().map(field::display);
         match event {
             Event::Retrying(wait) => {
                 info!(target: TARGET, function, attempt, ?wait, elapsed = elapsed(), cause = cause(), "retrying");

@@ -1,14 +1,15 @@
 //! The loop, and the state that it sets up. Every step is a call into the runtime, which decides.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote_spanned;
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprPath, PathSegment};
 
 use super::arguments::Supplies;
 use crate::input::Attempt;
 use crate::options::{Options, Written};
-use crate::tokens::{at, bare};
+use crate::tokens::{Reach, at, bare, is_among, uses_of};
 
 pub struct Loop<'a> {
     pub options: &'a Options,
@@ -122,11 +123,22 @@ impl Loop<'_> {
                 use __retry::Guard as _;
             )
         }));
-        if self.options.bind.is_some() {
-            setup.extend(code!(let __key = __retry::idempotency_key();));
-        }
+        setup.extend(self.options.bind.as_ref().map(|name| {
+            // A key costs a system call.
+            let key =
+                if self.may_read_key(name) { code!(idempotency_key) } else { code!(Uuid::nil) };
+            code!(let __key = __retry::#key();)
+        }));
         setup.extend(self.options.report.then(|| code!(let mut __last_error = __retry::None;)));
         code!(#setup let __here = || (); let mut __call = __retry::Call::NEW;)
+    }
+
+    /// Whether the `Attempt` called `name` is used for anything but the methods that ignore its key.
+    fn may_read_key(&self, name: &Ident) -> bool {
+        let Attempt { body, wrapper, .. } = self.attempt;
+        let options = self.options.evaluated_in_loop().map(|it| &it.value);
+        let uses = uses_of(&name.unraw().to_string(), code!(#body #wrapper #(#options,)*));
+        !uses.iter().all(|it| matches!(it, Reach::Method(method) if is_among(method, "number is_last time_left")))
     }
 
     /// Each guard that is written, with its type and the name of the function's own.

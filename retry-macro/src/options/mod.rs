@@ -12,7 +12,7 @@ pub use self::parse::Written;
 use self::parse::{Kept, Raw};
 use self::values::{Attempts, Value};
 use crate::errors::{Errors, fail};
-use crate::tokens::{bare, callee_name, last_segment, uses_of};
+use crate::tokens::{Reach, bare, callee_name, last_segment, uses_of};
 
 pub struct Options {
     pub policy: Policy,
@@ -101,17 +101,23 @@ impl Options {
         [&self.cancel, &self.shutdown, &self.delays].into_iter().flatten()
     }
 
+    /// The options that are evaluated at each use.
+    pub fn evaluated_in_loop(&self) -> impl Iterator<Item = &Written> {
+        let Self { on, on_ok, notify, interrupted, progress, budget, breaker, .. } = self;
+        [on, on_ok, notify, interrupted, progress, budget, breaker].into_iter().flatten()
+    }
+
     /// Whether an option needs the variable `name` while the loop runs.
     pub fn uses_in_loop(&self, name: &str) -> bool {
-        let Self { on, on_ok, notify, interrupted, progress, budget, breaker, .. } = self;
-        let each_time =
-            [on, on_ok, notify, interrupted, progress, budget, breaker].into_iter().flatten();
-        each_time.chain(self.held()).any(|it| !uses_of(name, it.value.to_token_stream()).is_empty())
+        self.evaluated_in_loop()
+            .chain(self.held())
+            .any(|it| !uses_of(name, it.value.to_token_stream()).is_empty())
     }
 
     /// The fields of `name` that options may borrow for the whole call, or `None` for all of it.
     pub fn fields_held_by_options(&self, name: &str) -> Option<Vec<String>> {
-        self.held().flat_map(|it| uses_of(name, it.value.to_token_stream())).collect()
+        let uses = self.held().flat_map(|it| uses_of(name, it.value.to_token_stream()));
+        uses.map(|it| if let Reach::Field(field) = it { Some(field) } else { None }).collect()
     }
 
     /// The first option that can end a call with no result of the body's.

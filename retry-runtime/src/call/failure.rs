@@ -1,6 +1,5 @@
 //! After a failed attempt: whether to wait, and for how long. None of this is generic.
 
-use std::error::Error;
 use std::fmt::Display;
 use std::time::Duration;
 
@@ -9,18 +8,18 @@ use super::{Call, Options};
 use crate::error::{Decision, Interrupted, Reason};
 use crate::telemetry::{self, Event};
 use crate::time::{self, Mode};
-use crate::transient::{Cause, cause_of};
+use crate::transient::{Cause, Evidence};
 
 /// What the type of an attempt's error lets the runtime see of it.
 #[derive(Clone, Copy)]
 pub struct Failure<'a> {
     pub(crate) text: Option<&'a dyn Display>,
-    pub(crate) error: Option<&'a dyn Error>,
+    pub(crate) evidence: Evidence<'a>,
 }
 
 impl Failure<'_> {
     /// An opaque error, or none at all.
-    pub const OPAQUE: Self = Self { text: None, error: None };
+    pub const OPAQUE: Self = Self { text: None, evidence: Evidence::Nothing };
 }
 
 /// What came of [`Call::pay`].
@@ -45,15 +44,13 @@ impl Call {
         self.attempts = self.attempts.saturating_add(1);
         // Whatever error stands for a timeout, or none at all, the cause is known.
         let timed_out = options.timing().is_some_and(super::Timing::has_timed_out);
-        let failure = Failure {
-            error: if timed_out { Some(&Interrupted::TimedOut) } else { failure.error },
-            ..failure
-        };
+        let evidence =
+            if timed_out { Evidence::Interrupted(Interrupted::TimedOut) } else { failure.evidence };
         let transient = decision != Decision::Stop;
         if transient {
             self.reset_if_earned(options);
         }
-        self.tell_breaker(transient, failure, options);
+        self.tell_breaker(transient, evidence, options);
         if let Some(text) = failure.text.filter(|_| transient || self.attempts > 1) {
             telemetry::log_error(options.function, self.attempts, text);
         }
@@ -62,12 +59,12 @@ impl Call {
             Decision::Retry => self.plan_wait(Duration::ZERO, options),
             Decision::RetryAfter(hint) => self.plan_wait(hint, options),
         };
-        let wait = planned.map_err(|reason| self.give_up(options, reason, failure)).ok()?;
+        let wait = planned.map_err(|reason| self.give_up(options, reason, evidence)).ok()?;
         telemetry::record_wait(options.function, wait);
         if options.budget.is_none() {
             telemetry::count_retry(options.function);
         }
-        self.log(options, Event::Retrying(wait), failure);
+        self.log(options, Event::Retrying(wait), evidence);
         Some(wait)
     }
 
@@ -84,7 +81,7 @@ impl Call {
         let planned = self.plan_wait(Duration::ZERO, options);
         let planned = planned.inspect(|wait| telemetry::record_wait(options.function, *wait));
         planned
-            .map_err(|_| self.give_up(options, Reason::BudgetSpent, failure))
+            .map_err(|_| self.give_up(options, Reason::BudgetSpent, failure.evidence))
             .map_or(Payment::Failed, Payment::Later)
     }
 
@@ -92,18 +89,17 @@ impl Call {
     #[cold]
     pub fn interrupt(&mut self, why: Interrupted, options: &Options<'_>) {
         self.attempts = self.attempts.saturating_add(1);
-        let failure = Failure { text: None, error: Some(&why) };
+        let evidence = Evidence::Interrupted(why);
         if why != Interrupted::Cancelled {
-            self.tell_breaker(true, failure, options);
+            self.tell_breaker(true, evidence, options);
         }
-        self.give_up(options, why.reason(), failure);
+        self.give_up(options, why.reason(), evidence);
     }
 
     /// An attempt that got no answer counts against the dependency, even if it is not safe to repeat.
-    fn tell_breaker(&self, transient: bool, failure: Failure<'_>, options: &Options<'_>) {
+    fn tell_breaker(&self, transient: bool, evidence: Evidence<'_>, options: &Options<'_>) {
         if let Some(breaker) = options.breaker {
-            let failed =
-                transient || failure.error.and_then(cause_of).is_some_and(Cause::is_no_answer);
+            let failed = transient || evidence.cause().is_some_and(Cause::is_no_answer);
             breaker.record(self.pass, failed, options.mode, options.function);
         }
     }
@@ -111,7 +107,7 @@ impl Call {
     /// Says whether the wait still makes sense after an async `notify`, which took time.
     pub fn still_retries(&mut self, wait: Duration, options: &mut Options<'_>) -> bool {
         check_wait(wait, options)
-            .map_err(|reason| self.give_up(options, reason, Failure::OPAQUE))
+            .map_err(|reason| self.give_up(options, reason, Evidence::Nothing))
             .is_ok()
     }
 
@@ -134,19 +130,24 @@ impl Call {
     }
 
     #[cold]
-    pub(super) fn give_up(&mut self, options: &Options<'_>, reason: Reason, failure: Failure<'_>) {
+    pub(super) fn give_up(
+        &mut self,
+        options: &Options<'_>,
+        reason: Reason,
+        evidence: Evidence<'_>,
+    ) {
         // With skipped retries, it is the budget that has used up the attempts.
         let has_skipped = reason == Reason::Exhausted && self.schedule.waits >= self.attempts;
         let reason = if has_skipped { Reason::BudgetSpent } else { reason };
         self.reason = reason;
         telemetry::count_call(options.function, reason.label());
         if reason != Reason::Permanent || self.attempts > 1 {
-            self.log(options, Event::GivingUp(reason), failure);
+            self.log(options, Event::GivingUp(reason), evidence);
         }
     }
 
-    fn log(&mut self, options: &Options<'_>, event: Event, failure: Failure<'_>) {
-        telemetry::log(options.function, self.attempts, event, failure.error, || {
+    fn log(&mut self, options: &Options<'_>, event: Event, evidence: Evidence<'_>) {
+        telemetry::log(options.function, self.attempts, event, evidence, &mut || {
             let now = time::now(options.mode);
             self.first_failure = self.first_failure.or((self.attempts <= 1).then_some(now));
             Some(now.saturating_duration_since(self.logged_start(options)?))

@@ -23,6 +23,7 @@ use crate::guard::{Breaker, Pass};
 use crate::policy::{Nested, Schedule};
 use crate::telemetry::{self, Event};
 use crate::time::{self, Instant};
+use crate::transient::Evidence;
 
 /// The state of one call. It is in every retried future, so an option's state is kept elsewhere.
 #[derive(Debug)]
@@ -70,7 +71,7 @@ impl Call {
         } else {
             Interrupted::CircuitOpen
         };
-        self.give_up(options, why.reason(), Failure::OPAQUE);
+        self.give_up(options, why.reason(), Evidence::Nothing);
         Err(why)
     }
 
@@ -139,13 +140,13 @@ impl Call {
         );
         if self.attempts > 0 {
             let (mode, since) = (options.mode, self.logged_start(options));
-            let elapsed = move || Some(time::now(mode).saturating_duration_since(since?));
+            let mut elapsed = move || Some(time::now(mode).saturating_duration_since(since?));
             telemetry::log(
                 options.function,
                 self.attempts.saturating_add(1),
                 Event::Recovered,
-                None,
-                elapsed,
+                Evidence::Nothing,
+                &mut elapsed,
             );
         }
     }
@@ -207,3 +208,6 @@ fn pass(breaker: &Breaker, options: &Options<'_>) -> Option<Pass> {
         breaker.admit(time::now(options.mode))
     }
 }
+
+#[cfg(test)]
+mod tests;

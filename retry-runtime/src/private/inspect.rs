@@ -8,6 +8,7 @@ use std::fmt::Display;
 use std::ops::Deref;
 
 use crate::call::Failure;
+use crate::transient::Evidence;
 
 /// One step of the lookup, told from the others by what comes `Next`.
 pub struct Step<'a, E, Next>(&'a E, Next);
@@ -15,11 +16,12 @@ pub struct Step<'a, E, Next>(&'a E, Next);
 type Displayed<'a, E> = Step<'a, E, Opaque>;
 type Boxed<'a, E> = Step<'a, E, Displayed<'a, E>>;
 type Plain<'a, E> = Step<'a, E, Boxed<'a, E>>;
+type Io<'a, E> = Step<'a, E, Plain<'a, E>>;
 
 /// The first step.
 #[inline]
-pub fn inspect<E>(error: &E) -> Plain<'_, E> {
-    Step(error, Step(error, Step(error, Opaque)))
+pub fn inspect<E>(error: &E) -> Io<'_, E> {
+    Step(error, Step(error, Step(error, Step(error, Opaque))))
 }
 
 impl<E, Next> Deref for Step<'_, E, Next> {
@@ -31,24 +33,31 @@ impl<E, Next> Deref for Step<'_, E, Next> {
     }
 }
 
+impl<'a> Io<'a, std::io::Error> {
+    #[inline]
+    pub fn get(&self) -> Failure<'a> {
+        Failure { text: Some(self.0), evidence: Evidence::Io(self.0) }
+    }
+}
+
 impl<'a, E: Error> Plain<'a, E> {
     #[inline]
     pub fn get(&self) -> Failure<'a> {
-        Failure { text: Some(self.0), error: Some(self.0) }
+        Failure { text: Some(self.0), evidence: Evidence::any(self.0) }
     }
 }
 
 impl<'a, E: Display + Deref<Target: Erased>> Boxed<'a, E> {
     #[inline]
     pub fn get(&self) -> Failure<'a> {
-        Failure { text: Some(self.0), error: Some(E::deref(self.0).erased()) }
+        Failure { text: Some(self.0), evidence: Evidence::any(E::deref(self.0).erased()) }
     }
 }
 
 impl<'a, E: Display> Displayed<'a, E> {
     #[inline]
     pub fn get(&self) -> Failure<'a> {
-        Failure { text: Some(self.0), error: None }
+        Failure { text: Some(self.0), evidence: Evidence::Nothing }
     }
 }
 

@@ -9,6 +9,8 @@ pub use std::pin::pin;
 pub use std::result::Result::{Err, Ok};
 pub use std::time::Duration;
 
+pub use uuid::Uuid;
+
 pub use self::arguments::*;
 pub use self::inspect::inspect;
 pub use crate::call::{Call, CutOff, Failure, Options, Payment, Timing, idempotency_key, race};

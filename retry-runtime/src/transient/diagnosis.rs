@@ -1,16 +1,17 @@
 //! What a whole chain of causes says.
 
 use std::error::Error;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 
 use super::cause::Cause;
 use super::chain::{self, Link};
 use super::known::{self, Known};
 use super::services::Answer;
 use super::shape::{self, Shape};
+use crate::error::Interrupted;
 
 #[derive(Default)]
-pub(super) struct Diagnosis {
+pub(crate) struct Diagnosis {
     /// The outermost answer of a server.
     pub(super) answer: Option<Answer>,
     /// The outermost fault that settles the matter.
@@ -83,6 +84,8 @@ impl Diagnosis {
             _ if self.fault.is_some() => {}
             Known::Report => {}
             Known::Client => self.in_client = true,
+            #[cfg(feature = "reqwest")]
+            Known::SlowClient => (self.in_client, self.other) = (true, Some(Cause::Timeout)),
             Known::Connecting => (self.in_client, self.is_connecting) = (true, true),
             Known::Broken => (self.in_client, self.is_broken) = (true, true),
             Known::Answer(answer) => self.answer = self.answer.or(Some(answer)),
@@ -96,13 +99,40 @@ impl Diagnosis {
     }
 }
 
-/// The cause to log. `error` may borrow, and so its own type cannot be tested.
-pub(crate) fn cause_of(error: &dyn Error) -> Option<Cause> {
-    let mut diagnosis = Diagnosis::default();
-    diagnosis.read_shape(error);
-    diagnosis.read_chain(error.source());
-    diagnosis
-        .fault
-        .or(diagnosis.answer.filter(|_| !diagnosis.is_broken).map(|it| it.cause))
-        .or(diagnosis.fault())
+/// What a failed attempt has left to find its cause in.
+#[derive(Clone, Copy)]
+pub(crate) enum Evidence<'a> {
+    Nothing,
+    Interrupted(Interrupted),
+    /// Its types tell enough, so a program with no other errors does not link the reader of shapes.
+    Io(&'a io::Error),
+    /// An error, and [`Evidence::any`]'s way to read it.
+    Any(&'a dyn Error, fn(&dyn Error) -> Diagnosis),
+}
+
+impl<'a> Evidence<'a> {
+    /// `error` may borrow, and so its own type cannot be tested.
+    #[inline]
+    pub(crate) fn any(error: &'a dyn Error) -> Self {
+        Self::Any(error, |error| {
+            let mut diagnosis = Diagnosis::default();
+            diagnosis.read_shape(error);
+            diagnosis.read_chain(error.source());
+            diagnosis
+        })
+    }
+
+    pub(crate) fn cause(self) -> Option<Cause> {
+        let mut diagnosis = Diagnosis::default();
+        match self {
+            Self::Nothing => {}
+            Self::Interrupted(why) => diagnosis.note(known::interrupted(why)),
+            Self::Io(error) => chain::links(Some(error))
+                .filter_map(known::by_type)
+                .for_each(|it| diagnosis.note(it)),
+            Self::Any(error, read) => diagnosis = read(error),
+        }
+        let answer = diagnosis.answer.filter(|_| !diagnosis.is_broken);
+        diagnosis.fault.or(answer.map(|it| it.cause)).or(diagnosis.fault())
+    }
 }

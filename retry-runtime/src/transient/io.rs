@@ -64,6 +64,10 @@ pub(super) const FAILED_LOOKUP: &str = "failed to lookup address information";
 pub(super) const FIXED_MESSAGES: [&str; 2] =
     ["failed to fill whole buffer", "connection timed out"];
 
+pub(super) fn is_failed_lookup(error: &Error) -> bool {
+    format!("{:?}", error.kind()) == "Uncategorized" && error.to_string().starts_with(FAILED_LOOKUP)
+}
+
 pub(super) fn of_kind(kind: ErrorKind) -> Cause {
     KINDS.iter().find(|(it, ..)| *it == kind).map_or(Cause::Io(kind), |(.., cause)| *cause)
 }

@@ -18,6 +18,9 @@ pub(super) enum Known {
     Report,
     /// An HTTP client's own wrapper.
     Client,
+    /// One that timed out, unless what follows says better.
+    #[cfg(feature = "reqwest")]
+    SlowClient,
     /// What follows happened before the request was sent.
     Connecting,
     /// The connection broke, unless what follows says better.
@@ -33,6 +36,9 @@ pub(super) fn by_type(link: &Link) -> Option<Known> {
     }
     #[cfg(feature = "reqwest")]
     if let Some(error) = link.downcast_ref::<reqwest::Error>() {
+        if error.is_timeout() {
+            return Some(Known::SlowClient);
+        }
         return Some(reqwest_error(error.status().map(|it| it.as_u16()), error.is_request()));
     }
     #[cfg(feature = "tonic")]
@@ -50,15 +56,12 @@ pub(super) fn by_type(link: &Link) -> Option<Known> {
     let error = link.downcast_ref::<std_io::Error>()?;
     match (error.raw_os_error(), io::of_kind(error.kind())) {
         (Some(code), _) => Some(Known::Fault(io::of_code(code))),
-        // It may be a failed lookup, whose kind has no name that we could write.
-        (None, Cause::Io(kind)) if shape::text(&format_args!("{kind:?}")) == "Uncategorized" => {
-            None
-        }
+        (None, Cause::Io(_)) if io::is_failed_lookup(error) => Some(Known::Fault(Cause::Lookup)),
         (None, cause) => Some(Known::Fault(cause)),
     }
 }
 
-fn interrupted(why: Interrupted) -> Known {
+pub(super) fn interrupted(why: Interrupted) -> Known {
     Known::Fault(match why {
         Interrupted::Cancelled => Cause::Cancelled,
         Interrupted::DeadlineExceeded | Interrupted::TimedOut => Cause::Timeout,

@@ -20,7 +20,7 @@ mod status;
 pub(crate) use self::cause::Cause;
 pub use self::chain::AsError;
 pub use self::classifiers::*;
-pub(crate) use self::diagnosis::cause_of;
+pub(crate) use self::diagnosis::Evidence;
 #[cfg(feature = "http")]
 pub use self::http::http;
 #[cfg(feature = "reqwest")]
