@@ -512,6 +512,12 @@ mod instrumented {
         service.send().await
     }
 
+    #[instrument]
+    #[retry(report)]
+    fn blocking_reported(service: &Service) -> Result<usize, RetryError<Fault>> {
+        service.call()
+    }
+
     #[instrument(err)]
     #[retry]
     fn blocking_above(client: &mut Client, other: Client) -> Outcome {
@@ -530,6 +536,7 @@ mod instrumented {
         above: client(s).above(client(s), vec![]) => 6;
         below: client(s).below(client(s), vec![]) => 6;
         above_report: reported(s, Cell::new(0)) => 3;
+        #[blocking] above_blocking_report: blocking_reported(s) => 3;
         #[blocking] above_blocking: blocking_above(&mut client(s), client(s)) => 3;
         #[blocking] below_blocking: blocking_below(&mut client(s), client(s)) => 3;
     }

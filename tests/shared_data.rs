@@ -92,6 +92,32 @@ impl Batcher {
         wire.send(batch.clone()).map(|_| batch)
     }
 
+    #[retry]
+    fn clear_in_map(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        wire.send(self.buffer.clone()).map(|_| mem::take(&mut self.buffer))
+    }
+
+    #[retry]
+    fn clear_if_ok(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        let sent = wire.send(self.buffer.clone()).map(|_| self.buffer.clone());
+        if sent.is_ok() {
+            self.buffer.clear();
+        }
+        sent
+    }
+
+    #[retry]
+    fn invalidate_and_acknowledge(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
+        self.locked.lock().unwrap().clear();
+        let mut bytes = self.buffer.iter_mut();
+        bytes.next();
+        while self.buffer.len() == 2 {
+            wire.send(self.buffer.clone())?;
+            self.buffer.pop();
+        }
+        Some(vec![1, 2]).ok_or(Fault::Permanent)
+    }
+
     #[retry(keep(self.connection))]
     fn reconnect(&mut self, wire: &Wire<Vec<u8>>) -> Result<Vec<u8>, Fault> {
         let connection = self.connection.take().unwrap_or(1);
@@ -115,6 +141,9 @@ fn data_may_be_taken_once_nothing_can_fail() {
         Batcher::fail_on_the_empty_branch,
         Batcher::refill_a_scratch_buffer,
         Batcher::take_from_copies,
+        Batcher::clear_in_map,
+        Batcher::clear_if_ok,
+        Batcher::invalidate_and_acknowledge,
         Batcher::reconnect,
     ] {
         let mut batcher =
@@ -158,7 +187,7 @@ fn clients_connections_slices_and_counters_need_nothing() {
         let pods = node.drain();
         node.send(pods);
         let key = node.recv() + pods;
-        Ok(node.remove(key)? + node.remove(key)?)
+        Ok(node.remove(key).map_err(|it| it)? + node.remove(key)?)
     }
     let (mut node, mut tries) = (Node(Wire::new()), 0);
     let recording = record_blocking(|| run(&mut node, &mut VecDeque::new(), &mut [], &mut tries));
@@ -183,4 +212,14 @@ fn keep_names_a_stream_a_receiver_or_a_static() {
     QUEUE.lock().unwrap().extend(7..10);
     record_blocking(|| run(&wire, &mut &[1, 2, 3][..], &inbox));
     assert_eq!(*wire.sent.borrow(), [[1, 4, 7], [2, 5, 8], [3, 6, 9]]);
+}
+
+#[test]
+fn names_that_other_things_have_too_are_no_takes() {
+    struct Receiver(&'static str);
+    #[retry]
+    fn open(receiver: &Receiver, append: bool) -> std::io::Result<std::fs::File> {
+        std::fs::OpenOptions::new().append(append).open(receiver.0)
+    }
+    assert_eq!(record_blocking(|| open(&Receiver("no such file"), true)).waits.len(), 2);
 }

@@ -5,7 +5,7 @@ use std::mem;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprIf, ExprMatch, Pat};
 
-use super::walk::{Position, Walk, moves_out};
+use super::walk::{Position, Walk, moves_out, variable};
 use crate::tokens::last_segment;
 
 impl Walk<'_> {
@@ -43,7 +43,13 @@ impl Walk<'_> {
         self.scoped(|this| {
             this.visit_expr_mut(&mut branching.cond);
             let before = this.hazards.taken.clone();
+            let known_ok = match &*branching.cond {
+                Expr::MethodCall(call) if call.method == "is_ok" => variable(&call.receiver),
+                _ => this.hazards.known_ok.clone(),
+            };
+            let outer = mem::replace(&mut this.hazards.known_ok, known_ok);
             this.block(&mut branching.then_branch, position);
+            this.hazards.known_ok = outer;
             taken_by_then = mem::replace(&mut this.hazards.taken, before);
         });
         if let Expr::Let(test) = &*branching.cond {

@@ -17,6 +17,8 @@ pub struct Hazards {
     pub leaving: Vec<usize>,
     /// How many steps that can fail have been passed.
     pub failures: usize,
+    /// The variable whose `is_ok()` is true here.
+    pub known_ok: Option<String>,
     /// The places that are taken from with the leave of `keep`.
     pub kept: Vec<String>,
 }
@@ -28,6 +30,8 @@ struct Take {
     /// What it takes from, as `keep` names it.
     place: String,
     is_discarded: bool,
+    /// The variable whose `is_ok()` it happens under.
+    needs_ok: Option<String>,
     can_be_lost: bool,
 }
 
@@ -35,7 +39,14 @@ impl Hazards {
     pub fn take(&mut self, address: &Expr, place: String, is_discarded: bool) {
         self.taken.push(self.takes.len());
         let expr = address.to_token_stream();
-        self.takes.push(Take { expr, address, place, is_discarded, can_be_lost: false });
+        self.takes.push(Take {
+            expr,
+            address,
+            place,
+            is_discarded,
+            needs_ok: self.known_ok.clone(),
+            can_be_lost: false,
+        });
     }
 
     /// The take that `expr` merely passes on. If that turns out `None` or `Err`, nothing was taken.
@@ -49,6 +60,11 @@ impl Hazards {
         self.taken.retain(|index| Some(*index) != take);
     }
 
+    /// Follows a branch on which `variable` is not `Ok`.
+    pub fn found_failed(&mut self, variable: &str) {
+        self.taken.retain(|index| self.takes[*index].needs_ok.as_deref() != Some(variable));
+    }
+
     /// The attempt can fail here, though not with the data of `except` in hand.
     pub fn may_fail(&mut self, except: Option<usize>) {
         self.failures += 1;
@@ -60,7 +76,7 @@ impl Hazards {
 
     /// A loop that can fail goes round again. To discard what has just been sent loses nothing.
     pub fn may_fail_next_time(&mut self) {
-        for &index in &self.taken {
+        for index in self.taken.drain(..) {
             let take = &mut self.takes[index];
             take.can_be_lost |= !take.is_discarded;
         }

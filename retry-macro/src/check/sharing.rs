@@ -1,11 +1,11 @@
 //! Which data an expression reaches, and whether a change to it outlives the attempt.
 
 use quote::ToTokens;
-use syn::{Expr, ExprMethodCall, Member, Stmt, UnOp};
+use syn::{Block, Expr, ExprMethodCall, Member, Stmt, UnOp};
 
 use super::takes::{self, Taking, Way};
 use super::walk::{Position, Usage, Walk, variable};
-use crate::input::label;
+use crate::input::{bindings, label};
 use crate::tokens::{bare, callee_name, field_path, last_segment};
 
 #[derive(Clone)]
@@ -13,6 +13,8 @@ pub struct Source {
     /// The argument, field or static, as `keep` names it.
     place: String,
     access: Access,
+    /// Whether it is reached through an iterator that the attempt has made.
+    is_iterated: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -82,16 +84,27 @@ impl Walk<'_> {
                 })
             }
             Expr::Block(syn::ExprBlock { block, .. })
-            | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => match &block.stmts[..] {
-                [Stmt::Expr(only, None)] => self.source(only),
-                _ => None,
-            },
-            Expr::Tuple(tuple) => tuple
-                .elems
-                .iter()
-                .filter_map(|it| self.source(it))
-                .find(|it| it.access == Access::Shared),
-            Expr::Match(inner) if is_guard(&inner.expr) => self.source(&inner.expr),
+            | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => self.block_source(block),
+            Expr::If(inner) => {
+                let otherwise = inner.else_branch.as_ref().and_then(|(_, it)| self.source(it));
+                self.block_source(&inner.then_branch).into_iter().chain(otherwise).find(is_shared)
+            }
+            // An arm that gives a variable of its own pattern gives a part of what was matched.
+            Expr::Match(inner) => (inner.arms.iter())
+                .filter_map(|arm| {
+                    let root = root_variable(&arm.body)?;
+                    let is_bound = bindings(&arm.pat).iter().any(|it| it.ident == root);
+                    let is_lent = is_guard(&inner.expr) || variable(&arm.body).is_some();
+                    if is_bound {
+                        self.source(&inner.expr).filter(|_| is_lent)
+                    } else {
+                        self.source(&arm.body)
+                    }
+                })
+                .find(is_shared),
+            Expr::Tuple(tuple) => {
+                tuple.elems.iter().filter_map(|it| self.source(it)).find(is_shared)
+            }
             Expr::MethodCall(call) => self.method_source(call),
             Expr::Call(call) => {
                 let (name, first) =
@@ -104,9 +117,16 @@ impl Walk<'_> {
                     (name, Some(first)) if name.ends_with("_mut") => Some(first),
                     ("" | "new" | "default" | "from" | "with_capacity", _) => None,
                     // It may return a static.
-                    _ => Some(Source { place: name, access: Access::Private }),
+                    _ => Some(Source { place: name, access: Access::Private, is_iterated: false }),
                 }
             }
+            _ => None,
+        }
+    }
+
+    fn block_source(&self, block: &Block) -> Option<Source> {
+        match &block.stmts[..] {
+            [Stmt::Expr(only, None)] => self.source(only),
             _ => None,
         }
     }
@@ -122,7 +142,7 @@ impl Walk<'_> {
             None if !name.contains(char::is_lowercase) => (name, Access::Immutable),
             None => return None,
         };
-        Some(Source { place: place.into(), access })
+        Some(Source { place: place.into(), access, is_iterated: false })
     }
 
     pub(super) fn method_source(&self, call: &ExprMethodCall) -> Option<Source> {
@@ -147,7 +167,9 @@ impl Walk<'_> {
             }
             _ => Access::Private,
         };
-        Some(receiver.with(access))
+        let is_iterated =
+            receiver.is_iterated || ["iter", "values", "chunks"].iter().any(|it| name.contains(it));
+        Some(Source { access, is_iterated, ..receiver })
     }
 
     /// Notes it if `expr` takes data out of something that the next attempt shares.
@@ -160,11 +182,15 @@ impl Walk<'_> {
             self.source(expr).filter(|source| match source.access {
                 Access::Private => false,
                 Access::Clone => taking.way == Way::Receives,
+                Access::Immutable if matches!(taking.way, Way::Empties | Way::Swaps) => {
+                    matches!(bare(expr), Expr::Reference(it) if it.mutability.is_some())
+                        || matches!(bare(expr), Expr::MethodCall(_)) && taking.to.is_none()
+                }
                 Access::Immutable | Access::Shared => true,
             })
         };
         let place = match (shared(taking.from), taking.to.and_then(shared)) {
-            (Some(source), None) if !self.is_harmless(&taking, expr) => source.place,
+            (Some(source), None) if !self.is_harmless(&taking, expr, &source) => source.place,
             (None, Some(source)) if taking.way == Way::Swaps => source.place,
             _ => return,
         };
@@ -175,14 +201,24 @@ impl Walk<'_> {
         }
     }
 
-    fn is_harmless(&self, taking: &Taking<'_>, expr: &Expr) -> bool {
-        let path = place_of(taking.from).unwrap_or_default();
+    fn is_harmless(&self, taking: &Taking<'_>, expr: &Expr, source: &Source) -> bool {
+        let is_locked = is_guard(taking.from)
+            && root_variable(taking.from).is_some_and(|it| source.place.starts_with(label(&it)));
+        let path = if is_locked {
+            source.place.clone()
+        } else {
+            place_of(taking.from).unwrap_or_default()
+        };
         let root = path.split('.').next().unwrap_or_default();
         let is_local = self.locals.iter().any(|(local, _)| local == root);
         let argument = self.arguments.iter().position(|it| it.label() == root && !is_local);
         match taking.way {
             // What a method of `self` does is its own business.
-            _ if path == "self" && matches!(expr, Expr::MethodCall(_)) && taking.to.is_none() => {
+            _ if path == "self"
+                && !is_locked
+                && matches!(expr, Expr::MethodCall(_))
+                && taking.to.is_none() =>
+            {
                 true
             }
             Way::DrainsAll => argument.is_some() && path == root,
@@ -196,8 +232,13 @@ impl Walk<'_> {
             }),
             // The answer to a request on a connection.
             Way::Receives | Way::Advances if self.sent_on.contains(&path) => true,
-            Way::Advances => path == root && !is_guard(taking.from),
-            Way::Removes | Way::Swaps | Way::Receives => false,
+            Way::Advances => {
+                source.is_iterated
+                    || path == root
+                        && !is_locked
+                        && (source.access != Access::Shared || argument.is_some())
+            }
+            Way::Removes | Way::Empties | Way::Swaps | Way::Receives => false,
         }
     }
 }
@@ -215,4 +256,18 @@ fn is_guard(expr: &Expr) -> bool {
 /// `expr` as `keep` would name it, if it is a variable or a field of one.
 fn place_of(expr: &Expr) -> Option<String> {
     Some(field_path(expr)?.split('.').map(label).collect::<Vec<_>>().join("."))
+}
+
+fn is_shared(source: &Source) -> bool {
+    source.access == Access::Shared
+}
+
+/// The variable that a chain of fields and methods starts from.
+fn root_variable(expr: &Expr) -> Option<String> {
+    match takes::without_adapters(expr) {
+        Expr::Field(inner) => root_variable(&inner.base),
+        Expr::MethodCall(call) => root_variable(&call.receiver),
+        Expr::Reference(inner) => root_variable(&inner.expr),
+        other => variable(other),
+    }
 }

@@ -46,6 +46,7 @@ fn innermost(ty: &Type) -> (&Type, bool) {
 pub fn is_receiver(ty: &Type) -> bool {
     let (inner, _) = innermost(ty);
     is_among(&type_name(inner), "Receiver UnboundedReceiver ReceiverStream")
+        && type_arguments(inner).next().is_some()
         && !has_word(inner.to_token_stream(), "watch")
 }
 

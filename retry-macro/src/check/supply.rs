@@ -11,9 +11,6 @@ use crate::input::{Argument, Bounds, Kind, type_arguments, type_name};
 use crate::options::Options;
 use crate::tokens::{any_token, is_among, last_segment};
 
-/// Traits that do not have `Clone` as a supertrait, and that a converted value is likely to have.
-const PLAIN_TRAITS: &[&str] = &["Into", "Debug", "Display", "AsRef", "ToString", "Serialize"];
-
 pub struct Plan {
     pub argument: Argument,
     pub supply: Supply,
@@ -37,7 +34,7 @@ pub enum Supply {
     /// A clone of each field that it moves.
     Fields,
     /// An `impl Into<target>`, or an `Option` of one, converted once and then cloned.
-    Converted { target: Box<Type>, traits: Vec<Path> },
+    Converted { target: Box<Type> },
     /// The `&target` of an `impl AsRef<target>`, which unlike a borrow of that is always `Send`.
     Referred { target: Box<Type> },
     /// The text of an `impl ToString`, which a borrow of it would not implement.
@@ -97,8 +94,6 @@ impl Supply {
         let Some(bounds) = bounds.filter(|it| it.find(&["Clone", "Copy"]).is_none()) else {
             return Ok(Self::Cloned);
         };
-        let is_plain = |path: &Path| PLAIN_TRAITS.contains(&&*last_segment(path));
-        let others: Vec<_> = bounds.traits.iter().copied().filter(|it| !is_plain(it)).collect();
         let is_lendable = argument.mutability.is_none()
             && (optional.is_some() || !usage.is_stored)
             && !bounds.is_static
@@ -106,16 +101,17 @@ impl Supply {
 
         Ok(match bounds.parameter_of("Into") {
             // With one more trait, that may be a subtrait of `Clone`. The compiler will know.
-            _ if signature::is_used_up(&bounds) && others.len() > 1 => Self::Cloned,
+            _ if signature::is_used_up(&bounds)
+                && bounds.traits.iter().filter(|it| last_segment(it) != "Debug").count() > 1 =>
+            {
+                Self::Cloned
+            }
             _ if signature::is_used_up(&bounds) => {
                 return fail(&argument.name, used_up(argument, &bounds));
             }
-            Some(target) if others.is_empty() => {
-                let traits = bounds.traits.iter().copied().filter(|it| last_segment(it) != "Into");
-                Self::Converted {
-                    target: Box::new(target.clone()),
-                    traits: traits.cloned().collect(),
-                }
+            // The converted value would answer for another trait differently.
+            Some(target) if bounds.traits.len() == 1 => {
+                Self::Converted { target: Box::new(target.clone()) }
             }
             _ if is_lendable => Self::lent(&bounds, optional.is_none()),
             _ => Self::Cloned,

@@ -11,7 +11,7 @@ use syn::{
 use super::flow::matches_all_data;
 use super::hazards::Hazards;
 use super::sharing::Source;
-use super::signature;
+use super::{signature, takes};
 use crate::input::{Argument, Bounds, Kind, bindings};
 use crate::options::Options;
 use crate::tokens::{bare, callee_name, is_among, last_segment};
@@ -203,6 +203,23 @@ impl<'a> Walk<'a> {
             | Expr::Try(syn::ExprTry { expr: inner, .. }) => {
                 self.value(inner, Position::Checked);
             }
+            // The closure runs only on a success, after which nothing can fail.
+            Expr::MethodCall(call)
+                if position == Position::Result
+                    && self.options.on_ok.is_none()
+                    && (call.method == "map" || call.method == "inspect") =>
+            {
+                self.value(&mut call.receiver, position);
+                return call.args.iter_mut().for_each(|argument| self.pass_on(argument));
+            }
+            Expr::MethodCall(call)
+                if position == Position::Checked
+                    && call.method == "map_err"
+                    && matches!(bare(&call.receiver), Expr::MethodCall(_)) =>
+            {
+                self.value(&mut call.receiver, position);
+                call.args.iter_mut().for_each(|argument| self.pass_on(argument));
+            }
             _ => self.operation(expr),
         }
 
@@ -216,6 +233,9 @@ impl<'a> Walk<'a> {
             _ => position == Position::Result,
         };
         if may_fail {
+            if let Some(result) = variable(takes::without_adapters(expr)) {
+                self.hazards.found_failed(&result);
+            }
             self.hazards.may_fail(self.hazards.passed_on_by(expr));
         }
     }

@@ -100,9 +100,7 @@ impl Supplies {
                 quote!(&mut #clone(&*#name))
             }
             (Supply::Cloned, _) => self.cloned(plan, index, options),
-            (Supply::Converted { target, traits }, _) => {
-                self.converted(plan, target, traits, index, options)
-            }
+            (Supply::Converted { target }, _) => self.converted(plan, target, index, options),
             (Supply::Referred { target }, _) => code!({
                 fn opaque<__T: ?::core::marker::Sized>(it: &__T) -> impl ::core::convert::AsRef<__T>
                 where __T: ::core::convert::AsRef<__T> { it }
@@ -147,7 +145,6 @@ impl Supplies {
         &mut self,
         plan: &Plan,
         target: &Type,
-        traits: &[Path],
         index: usize,
         options: &Options,
     ) -> TokenStream {
@@ -164,7 +161,7 @@ impl Supplies {
         // The body gets an `impl Into` again, so that its own `.into()` still infers its type.
         let value = apply(code!(opaque), self.cloned(plan, index, options));
         code!({
-            fn opaque<__T: #(#traits +)*>(it: __T) -> impl ::core::convert::Into<__T> #(+ #traits)* { it }
+            fn opaque<__T>(it: __T) -> impl ::core::convert::Into<__T> { it }
             #value
         })
     }

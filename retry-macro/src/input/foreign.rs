@@ -118,10 +118,15 @@ pub fn unwrap_instrumented(attempt: &mut Attempt) {
             self.visit_expr_mut(&mut wrapper.body);
         }
     }
-    // Only the top level is searched, which is quick and leaves out nested functions.
+    // Only the top level and a block that ends it are searched, which leaves out nested functions.
     let body = &attempt.body;
-    let starts_span = body.stream().into_iter().any(|it| is_word(Some(&it), "__tracing_attr_span"));
-    if !starts_span || !has_word(body.stream(), FAKE_RETURN) {
+    let starts_span = |block: &Group| {
+        block.stream().into_iter().any(|it| is_word(Some(&it), "__tracing_attr_span"))
+    };
+    let last = body.stream().into_iter().last();
+    let is_instrumented =
+        starts_span(body) || matches!(&last, Some(TokenTree::Group(last)) if starts_span(last));
+    if !is_instrumented || !has_word(body.stream(), FAKE_RETURN) {
         return;
     }
     let Ok(mut wrapper) = syn::parse2(body.to_token_stream()) else { return };

@@ -12,6 +12,7 @@ struct Client<T>(T);
 #[retry] fn inside<T>(items: Vec<T>) -> Result<()> { send(items) }
 #[retry] fn field<T>(client: Client<T>) -> Result<()> { send(client.0) }
 #[retry] fn converted(file: impl Into<std::fs::File>) -> Result<()> { send(file) }
+#[retry] fn second_bound(id: impl Into<u32> + std::fmt::Display) -> Result<()> { send((id.to_string(), id.into())) }
 impl<T> Client<T> { #[retry] fn of_the_impl(item: T) -> Result<()> { send(item) } }
 
 fn main() {}

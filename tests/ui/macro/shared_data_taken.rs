@@ -1,7 +1,7 @@
 #![allow(unused)]
 use retry_runtime::retry;
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, VecDeque, hash_map::Entry::Occupied};
 use std::io::Result;
 use std::mem;
 use std::sync::{Arc, Mutex, mpsc};
@@ -34,6 +34,11 @@ impl Worker {
     #[retry] fn advanced(&mut self) -> Result<()> { send(self.lines.next()) }
     #[retry] fn replaced(&mut self) -> Result<()> { send(mem::replace(&mut self.state, State::Closed)) }
     #[retry] fn checked_first(&mut self) -> Result<()> { let m = self.queue.pop_back().ok_or(std::io::Error::other(""))?; send(m) }
+    #[retry] fn through_a_match(&mut self) -> Result<()> { let it = match self.map.get_mut(&0) { Some(it) => it, None => return Ok(()) }; send(mem::take(it)) }
+    #[retry] fn through_an_if(&mut self, a: bool) -> Result<()> { let it = if a { &mut self.queue } else { return Ok(()) }; send(it.pop_front()) }
+    #[retry] fn iterated(&self) -> Result<()> { for m in self.inbox.try_iter() { send(m)?; } Ok(()) }
+    #[retry] fn advanced_alias(&mut self) -> Result<()> { let lines = &mut self.lines; send(lines.next()) }
+    #[retry] fn entry(&mut self) -> Result<()> { let Occupied(it) = self.map.entry(0) else { return Ok(()) }; send(it.remove()) }
     #[retry] fn cell(&self) -> Result<()> { send(self.cell.take()) }
     #[retry] fn ref_cell(&self) -> Result<()> { send(mem::take(&mut *self.borrowed.borrow_mut())) }
     #[retry] fn blocking_lock(&self) -> Result<()> { send(mem::take(&mut *self.locked.blocking_lock())) }
