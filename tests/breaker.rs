@@ -284,3 +284,33 @@ fn it_may_be_the_functions_own_or_optional() {
     });
     assert_eq!(services.map(|service| service.calls()), [29, 29, 100]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_enclosing_deadline_still_drops_a_body_that_ignores_errors() {
+    #[retry(deadline = "100ms")]
+    async fn outer(breaker: &Breaker, service: &Service) -> Outcome {
+        loop {
+            _ = guarded(breaker, || sleep(ms(30)).map(|()| service.call())).await;
+        }
+    }
+    let (breaker, service) = (Breaker::new().opens_at(2, 32), Service::failing(0));
+    assert_eq!(outer(&breaker, &service).await, Err(Interrupted::DeadlineExceeded.into()));
+    assert_eq!((service.calls(), service.elapsed(), breaker.is_open()), (3, ms(100), false));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hold_refuses_the_calls_inside_a_probe_too() {
+    let breaker = opened().await;
+    sleep(secs(6)).await;
+    let probe = guarded(&breaker, async || {
+        breaker.open_for(secs(60));
+        guarded(&breaker, async || Ok(0)).await
+    });
+    assert_eq!(probe.await, OPEN);
+}
+
+#[tokio::test]
+async fn one_that_opened_in_virtual_time_does_not_wait_for_that_time() {
+    let breaker = record(testing::sleep(secs(3600)).then(|()| opened())).await.output;
+    feed(&breaker, 2, Ok(0)).await;
+}

@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use retry_runtime::testing::{self, record, record_blocking};
-use retry_runtime::{Interrupted, Jitter, Policy, Reason, RetryError, retry};
+use retry_runtime::{Interrupted, Jitter, Policy, Reason, RetryError, retry, transient};
 use support::{Fault, Service, ms, secs};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
@@ -184,4 +184,22 @@ async fn progress_counts_in_an_attempt_that_timed_out() {
         Ok(received.get())
     }
     assert_eq!(record(download(&Cell::new(0))).await.output, Ok(10));
+}
+
+#[test]
+fn guards_do_not_end_a_transfer_that_moves() {
+    #[retry(base = "1ms", progress = service.calls(), budget, breaker)]
+    fn download(service: &Service) -> Outcome {
+        service.call()
+    }
+    assert_eq!(record_blocking(|| download(&Service::failing(200))).output, Ok(201));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shutdown_that_an_inner_call_obeyed_is_not_a_permanent_error() {
+    #[retry(on = transient::io, shutdown = sleep(secs(5)), report)]
+    async fn outer(service: &Service) -> Result<usize, RetryError<Fault>> {
+        job(service, secs(5)).await
+    }
+    assert_eq!(outer(&Service::dead()).await.unwrap_err().reason(), Reason::Cancelled);
 }

@@ -37,14 +37,14 @@ pub mod ours {
     use super::*;
 
     macro_rules! with {
-        ($($name:ident($($option:tt)*);)*) => {$(
+        ($service:ident; $($name:ident($($option:tt)*);)*) => {$(
             #[retry(attempts = 5, base = "200ms", max = "5s", on = is_transient, $($option)*)]
-            pub async fn $name<const N: usize>(service: &Service<N>) -> Outcome {
-                service.send().await
+            pub async fn $name<const N: usize>($service: &Service<N>) -> Outcome {
+                $service.send().await
             }
         )*};
     }
-    with! {
+    with! { service;
         deadline(deadline = LIMIT);
         timeout(timeout = LIMIT);
         cancel(cancel = TOKEN.cancelled());

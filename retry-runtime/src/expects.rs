@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use crate::error::{Decision, Interrupted, RetryError};
 use crate::guard::{Breaker, Budget};
-pub use crate::time::Once;
 use crate::time::{self, Instant};
+pub use crate::time::{Once, StopFuture};
 
 /// What an attempt must return.
 #[diagnostic::on_unimplemented(
@@ -70,7 +70,7 @@ impl<T, E> Reported<T, E> for Result<T, RetryError<E>> {
     label = "needs `{Self}: From<retry_runtime::Interrupted>`",
     note = "add the option `interrupted = |why| ..` to turn it into a `{Self}`,",
     note = "or add `impl From<retry_runtime::Interrupted> for {Self}`,",
-    note = "or add the option `report` and return `Result<_, RetryError<{Self}>>`"
+    note = "or add the option `report`, with which the function returns a `RetryError` of the body's error"
 )]
 pub trait FromInterrupted {
     /// [`From::from`].

@@ -237,3 +237,28 @@ fn decisions_combine_and_the_longer_wait_holds() {
     }
     assert_eq!((Stop.or(true), after(1).and(false)), (Retry, Stop));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_report_of_a_shutdown_is_not_retried() {
+    #[retry(base = "1h", jitter = "none", shutdown = tokio::time::sleep(Duration::from_secs(1)), report)]
+    async fn refused() -> Result<(), RetryError<io::Error>> {
+        std::future::ready(Err(ErrorKind::ConnectionRefused.into())).await
+    }
+    assert_eq!(transient::io(&refused().await.unwrap_err()), Stop);
+}
+
+#[test]
+fn a_display_that_unwraps_its_writes_does_not_panic() {
+    #[derive(Debug)]
+    struct Careless {
+        key: u8,
+    }
+    impl fmt::Display for Careless {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            write!(f, "bad key {:?} {:999}", "k", self.key).unwrap();
+            Ok(())
+        }
+    }
+    impl Error for Careless {}
+    assert_eq!(transient::reqwest(&Careless { key: 0 }), Stop);
+}

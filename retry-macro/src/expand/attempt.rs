@@ -53,11 +53,14 @@ impl Loop<'_> {
             let awaited = self.attempt.is_async.then(|| code!(.await));
             return code!(#before let __result = #attempt #awaited; #after);
         }
-        let has_breaker = breaker.is_some();
-        let cutoff =
-            if has_cutoff { code!(__scope.cutoff(#has_breaker)) } else { code!(__retry::None) };
+        let cutoff = if has_cutoff { code!(__scope.cutoff()) } else { code!(__retry::None) };
         let (cancel, interrupted, timed_out) =
             (self.signal(false), self.interrupted(), self.timed_out());
+        let give_way = breaker.as_ref().map(|_| {
+            code!(if __is_enclosing {
+                __retry::give_way().await;
+            })
+        });
         let finished =
             if self.may_lack_result() { code!(__retry::Some(__result)) } else { code!(__result) };
         code! {
@@ -67,8 +70,9 @@ impl Loop<'_> {
             let __result = match __raced {
                 __retry::Ok(__result) => #finished,
                 __retry::Err(__retry::CutOff::Attempt) => #timed_out,
-                __retry::Err(__retry::CutOff::Call(__why)) => {
+                __retry::Err(__retry::CutOff::Call { why: __why, is_enclosing: __is_enclosing }) => {
                     __call.interrupt(__why, &#options);
+                    #give_way
                     break 'call #interrupted;
                 }
             };

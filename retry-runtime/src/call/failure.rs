@@ -47,14 +47,22 @@ impl Call {
         let evidence =
             if timed_out { Evidence::Interrupted(Interrupted::TimedOut) } else { failure.evidence };
         let transient = decision != Decision::Stop;
-        if transient {
-            self.reset_if_earned(options);
+        if transient && self.reset_if_earned(options) {
+            // An attempt that got that far shows that the dependency works.
+            self.credit_guards(true, options);
+        } else {
+            self.tell_breaker(transient, evidence, options);
         }
-        self.tell_breaker(transient, evidence, options);
         if let Some(text) = failure.text.filter(|_| transient || self.attempts > 1) {
             telemetry::log_error(options.function, self.attempts, text);
         }
         let planned = match decision {
+            // An inner call has obeyed the same signal.
+            Decision::Stop
+                if options.is_stopped() && evidence.cause() == Some(Cause::Cancelled) =>
+            {
+                Err(Reason::Cancelled)
+            }
             Decision::Stop => Err(Reason::Permanent),
             Decision::Retry => self.plan_wait(Duration::ZERO, options),
             Decision::RetryAfter(hint) => self.plan_wait(hint, options),
@@ -112,14 +120,16 @@ impl Call {
     }
 
     /// Counts the attempt as the first, if it made progress or ran for long.
-    fn reset_if_earned(&mut self, options: &mut Options<'_>) {
+    fn reset_if_earned(&mut self, options: &mut Options<'_>) -> bool {
         let has_held_up = options.timing().is_some_and(|timing| timing.has_held_up(options.policy));
-        if has_held_up || options.progressed == Some(true) {
+        let is_earned = has_held_up || options.progressed == Some(true);
+        if is_earned {
             *self = Self { attempts: 1, pass: self.pass, ..Self::NEW };
             if let Some(timing) = &mut options.timing {
                 timing.counts_from = time::now(options.mode);
             }
         }
+        is_earned
     }
 
     /// The wait before the next attempt, or the reason why there is none.

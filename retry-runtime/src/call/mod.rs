@@ -15,7 +15,7 @@ use uuid::Uuid;
 pub use self::attempt::{Attempt, idempotency_key};
 pub use self::failure::{Failure, Payment};
 pub use self::options::Options;
-pub use self::race::{CutOff, race};
+pub use self::race::{CutOff, give_way, race};
 use self::scope::{Enclosing, Limit, Scope};
 pub use self::timing::Timing;
 use crate::error::{Interrupted, Reason, RetryError};
@@ -85,6 +85,7 @@ impl Call {
                 Some(Nested::Independent) => Some(false),
                 _ => None,
             },
+            has_breaker: options.breaker.is_some(),
             probe: options.breaker.filter(|_| self.pass == Pass::Probe).map(Breaker::id),
         }
     }
@@ -128,12 +129,7 @@ impl Call {
     /// Ends the call with a success.
     #[inline]
     pub fn succeed(&self, options: &Options<'_>) {
-        if let Some(budget) = options.budget {
-            budget.earn(self.attempts > 0);
-        }
-        if let Some(breaker) = options.breaker {
-            breaker.record(self.pass, false, options.mode, options.function);
-        }
+        self.credit_guards(self.attempts > 0, options);
         telemetry::count_call(
             options.function,
             if self.attempts == 0 { "ok" } else { "recovered" },
@@ -148,6 +144,16 @@ impl Call {
                 Evidence::Nothing,
                 &mut elapsed,
             );
+        }
+    }
+
+    #[inline]
+    fn credit_guards(&self, was_retry: bool, options: &Options<'_>) {
+        if let Some(budget) = options.budget {
+            budget.earn(was_retry);
+        }
+        if let Some(breaker) = options.breaker {
+            breaker.record(self.pass, false, options.mode, options.function);
         }
     }
 
@@ -201,12 +207,10 @@ impl Call {
 #[inline]
 fn pass(breaker: &Breaker, options: &Options<'_>) -> Option<Pass> {
     if !breaker.is_open() {
-        Some(Pass::Ordinary)
-    } else if Enclosing::current().probes.contains(&Some(breaker.id())) {
-        Some(Pass::Probe)
-    } else {
-        breaker.admit(time::now(options.mode))
+        return Some(Pass::Ordinary);
     }
+    breaker
+        .admit(time::now(options.mode), Enclosing::current().probes.contains(&Some(breaker.id())))
 }
 
 #[cfg(test)]

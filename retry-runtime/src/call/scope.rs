@@ -36,6 +36,7 @@ pub struct Scope {
     pub(super) single_attempt: Option<bool>,
     /// The breaker whose probe the attempt is.
     pub(super) probe: Option<BreakerId>,
+    pub(super) has_breaker: bool,
 }
 
 /// What all the attempts around the running code impose, taken together.

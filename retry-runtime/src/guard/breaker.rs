@@ -42,8 +42,21 @@ pub struct Breaker {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Open {
     next_probe: Instant,
-    /// Until then, not even a probe that was already under way closes it.
-    held_until: Instant,
+    /// Until then, not even a probe that was already under way gets through, or closes it.
+    held_until: Option<Instant>,
+    /// When it opened, or last let a probe through.
+    opened: Instant,
+}
+
+impl Open {
+    fn is_held(&self, now: Instant) -> bool {
+        self.held_until.is_some_and(|end| now < end)
+    }
+
+    /// A breaker that a recording has opened in virtual time must not stay open until that comes.
+    fn is_probe_due(&self, now: Instant) -> bool {
+        now >= self.next_probe || !self.is_held(now) && now + LATER_PROBES < self.opened
+    }
 }
 
 /// Tells one breaker from another, by its address.
@@ -108,12 +121,14 @@ impl Breaker {
 
     /// Refuses every attempt for at least `duration`, and then probes as usual.
     pub fn open_for(&self, duration: Duration) {
-        let end = time::after(time::now(Mode::Async), duration);
+        let opened = time::now(Mode::Async);
+        let end = time::after(opened, duration);
         self.change(BY_HAND, |state| {
-            let open = state.unwrap_or(Open { next_probe: end, held_until: end });
+            let open = state.unwrap_or(Open { next_probe: end, held_until: None, opened });
             Some(Open {
                 next_probe: open.next_probe.max(end),
-                held_until: open.held_until.max(end),
+                held_until: open.held_until.max(Some(end)),
+                opened,
             })
         });
     }
@@ -127,20 +142,23 @@ impl Breaker {
         std::ptr::NonNull::from(self).addr()
     }
 
-    /// Lets an attempt through while open, if a probe is due.
+    /// Lets an attempt through while open, if a probe is due or the attempt is part of one.
     #[cold]
-    pub(crate) fn admit(&self, now: Instant) -> Option<Pass> {
+    pub(crate) fn admit(&self, now: Instant, is_inside_probe: bool) -> Option<Pass> {
         let mut state = self.lock();
         let Some(open) = state.as_mut() else { return Some(Pass::Ordinary) };
-        (now >= open.next_probe).then(|| {
-            open.next_probe = self.cooled_down(now, LATER_PROBES);
+        if is_inside_probe {
+            return (!open.is_held(now)).then_some(Pass::Probe);
+        }
+        open.is_probe_due(now).then(|| {
+            (open.next_probe, open.opened) = (self.cooled_down(now, LATER_PROBES), now);
             Pass::Probe
         })
     }
 
     /// Whether an attempt at `time` would be refused, as things stand.
     pub(crate) fn refuses_at(&self, time: Instant) -> bool {
-        self.lock().is_some_and(|open| time < open.next_probe)
+        self.lock().is_some_and(|open| !open.is_probe_due(time))
     }
 
     /// Takes in how an attempt of `function` went.
@@ -168,18 +186,18 @@ impl Breaker {
 
     #[cold]
     fn trip(&self, now: Instant, function: &'static str) {
-        let open = Open { next_probe: self.cooled_down(now, FIRST_PROBE), held_until: now };
+        let open =
+            Open { next_probe: self.cooled_down(now, FIRST_PROBE), held_until: None, opened: now };
         self.change(function, |state| state.or(Some(open)));
     }
 
     #[cold]
     fn record_probe(&self, failed: bool, now: Instant, function: &'static str) {
         self.change(function, |state| {
-            let open = state.filter(|open| failed || now < open.held_until)?;
-            Some(Open {
-                next_probe: self.cooled_down(now, LATER_PROBES).max(open.held_until),
-                ..open
-            })
+            let open = state.filter(|open| failed || open.is_held(now))?;
+            let next_probe =
+                self.cooled_down(now, LATER_PROBES).max(open.held_until.unwrap_or(now));
+            Some(Open { next_probe, ..open })
         });
     }
 

@@ -84,6 +84,8 @@ impl Budget {
         let limit = u64::from(self.capacity) * price;
         let mut refilled = self.refilled.lock().unwrap_or_else(PoisonError::into_inner);
         let since = refilled.get_or_insert(now);
+        // It lies ahead if a recording has left it there, in virtual time.
+        *since = now.min(*since);
         let intervals = (now.saturating_duration_since(*since).as_nanos())
             .checked_div(self.refill_every.as_nanos())
             .and_then(|intervals| u32::try_from(intervals).ok())
@@ -92,8 +94,7 @@ impl Budget {
         let (Ok(debt) | Err(debt)) =
             self.debt.fetch_update(Relaxed, Relaxed, |debt| Some(debt.saturating_sub(credit)));
         // Time spent full earns nothing.
-        *since =
-            if debt <= credit { now.max(*since) } else { *since + self.refill_every * intervals };
+        *since = if debt <= credit { now } else { *since + self.refill_every * intervals };
         self.debt
             .fetch_update(Relaxed, Relaxed, |debt| Some(debt + price).filter(|debt| *debt <= limit))
             .is_ok()

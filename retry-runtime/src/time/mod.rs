@@ -16,7 +16,7 @@ pub use self::clock::Timer;
 pub(crate) use self::clock::{Clock, with_clock};
 pub use self::platform::Instant;
 pub(crate) use self::platform::*;
-pub use self::signal::{Once, Signal};
+pub use self::signal::{Once, Signal, StopFuture};
 
 /// The kind of function that a call belongs to, which decides whose time it keeps.
 #[derive(Clone, Copy, Debug)]

@@ -31,6 +31,17 @@ impl<A: Signal, B: Signal> Signal for (&mut A, &mut B) {
     }
 }
 
+/// What `cancel = ...` and `shutdown = ...` accept.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a future",
+    label = "expected a future that completes when the call should stop",
+    note = "for a `CancellationToken`, write `token.cancelled()`"
+)]
+pub trait StopFuture: Future {}
+
+#[diagnostic::do_not_recommend]
+impl<F: Future> StopFuture for F {}
+
 /// A future such as that of `cancel`, which is not polled again once it has completed.
 pub struct Once<'a, F> {
     future: Option<Pin<&'a mut F>>,
@@ -43,7 +54,7 @@ impl<'a, F> Once<'a, F> {
     #[must_use]
     pub fn new(future: Pin<&'a mut F>) -> Self
     where
-        F: Future,
+        F: StopFuture,
     {
         Self { future: Some(future), is_ready: |future, cx| is_ready(future, cx) }
     }

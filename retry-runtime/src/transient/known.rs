@@ -134,6 +134,7 @@ pub(super) fn by_shape<'a>(
         }
         // tokio and tower
         "Elapsed" if first == "()" => fault(Cause::Timeout),
+        "RetryError" if field("reason")? == "Cancelled" => fault(Cause::Cancelled),
         "RetryError" => Some((
             Known::Report,
             shape.field("last_error")?.part(0).or(shape.field("interrupted")?.part(0)),

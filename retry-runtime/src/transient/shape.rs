@@ -74,20 +74,16 @@ impl<'a> Shape<'a> {
 /// Takes text up to a limit, and stops the formatting there.
 struct Bounded {
     text: String,
-    limit: usize,
     may_hold_data: fn(&str) -> bool,
 }
 
 impl Write for Bounded {
     fn write_str(&mut self, piece: &str) -> fmt::Result {
-        let mut room = piece.len().min(self.limit - self.text.len());
-        while !piece.is_char_boundary(room) {
-            room -= 1;
-        }
+        let fits = fitting(piece, LONGEST_OUTLINE - self.text.len());
         let opens_data =
             matches!(piece, "[" | "\"") && (self.text.is_empty() || self.text.ends_with(' '));
-        self.text.push_str(&piece[..room]);
-        let stops = room < piece.len() || opens_data && !self.is_in_known_error();
+        self.text.push_str(fits);
+        let stops = fits.len() < piece.len() || opens_data && !self.is_in_known_error();
         if stops { Err(fmt::Error) } else { Ok(()) }
     }
 }
@@ -106,15 +102,26 @@ impl Bounded {
 /// The start of an error's `Debug`. It ends at the first string or list outside the types that
 /// `may_hold_data` names, so a response body in the error is never read.
 pub(super) fn outline(error: &dyn fmt::Debug, may_hold_data: fn(&str) -> bool) -> String {
-    let mut outline =
-        Bounded { text: String::with_capacity(256), limit: LONGEST_OUTLINE, may_hold_data };
+    let mut outline = Bounded { text: String::with_capacity(256), may_hold_data };
     _ = write!(outline, "{error:#?}");
     outline.text
 }
 
-/// The start of an error's `Display`.
+/// The start of an error's `Display`. It never fails the formatting, which some of those unwrap.
 pub(super) fn text(error: &dyn fmt::Display) -> String {
-    let mut text = Bounded { text: String::new(), limit: LONGEST_TEXT, may_hold_data: |_| false };
-    _ = write!(text, "{error}");
-    text.text
+    struct Start(String);
+    impl Write for Start {
+        fn write_str(&mut self, piece: &str) -> fmt::Result {
+            self.0.push_str(fitting(piece, LONGEST_TEXT - self.0.len()));
+            Ok(())
+        }
+    }
+    let mut start = Start(String::new());
+    _ = write!(start, "{error}");
+    start.0
+}
+
+/// As much of `text` as fits in `room` bytes.
+fn fitting(text: &str, room: usize) -> &str {
+    (0..=room.min(text.len())).rev().find_map(|end| text.get(..end)).unwrap_or_default()
 }
