@@ -47,23 +47,23 @@ pub(crate) fn log(
         if attempt == 1 && LevelFilter::current() >= LevelFilter::WARN {
             elapsed();
         }
-        let function = function_path(name);
+        let function = || function_path(name);
         let mut elapsed = || elapsed().map(field::debug);
         let cause = || evidence.cause().map(field::display);
         match event {
             Event::Retrying(wait) => {
-                info!(target: TARGET, function, attempt, ?wait, elapsed = elapsed(), cause = cause(), "retrying");
+                info!(target: TARGET, function = function(), attempt, ?wait, elapsed = elapsed(), cause = cause(), "retrying");
             }
             Event::Recovered => {
-                info!(target: TARGET, function, attempt, elapsed = elapsed(), "recovered");
+                info!(target: TARGET, function = function(), attempt, elapsed = elapsed(), "recovered");
             }
             // The breaker has said once that it is open.
             Event::GivingUp(Reason::CircuitOpen) => {
-                tracing::debug!(target: TARGET, function, attempt, "refused by the breaker");
+                tracing::debug!(target: TARGET, function = function(), attempt, "refused by the breaker");
             }
             Event::GivingUp(reason) => {
                 let reason = reason.label();
-                warn!(target: TARGET, function, attempt, elapsed = elapsed(), reason, cause = cause(), "giving up");
+                warn!(target: TARGET, function = function(), attempt, elapsed = elapsed(), reason, cause = cause(), "giving up");
             }
         }
     }

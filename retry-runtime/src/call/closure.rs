@@ -34,26 +34,29 @@ impl Policy {
     /// # Errors
     ///
     /// The last attempt's error.
-    pub async fn run_if<T, E, A, F, D>(
+    #[allow(clippy::manual_async_fn, reason = "an `async fn` would hold the policy twice")]
+    pub fn run_if<T, E, A, F, D>(
         self,
         mut attempt: A,
         mut on: impl FnMut(&E) -> D,
-    ) -> Result<T, E>
+    ) -> impl Future<Output = Result<T, E>>
     where
         A: FnMut() -> F,
         F: Future<Output = Result<T, E>>,
         D: Into<Decision>,
     {
-        let (mut call, mut timing) = (Call::NEW, Timing::for_policy(Mode::Async, &self));
-        loop {
-            let wait = {
-                let scope = call.begin(&mut self.options::<A>(Mode::Async, &mut timing));
-                let result = scope.around(scope.run(&mut attempt)).await;
-                let options = &mut self.options::<A>(Mode::Async, &mut timing);
-                let Some(wait) = call.judge(&result, &mut on, options) else { break result };
-                wait
-            };
-            time::wait(wait).await;
+        async move {
+            let (mut call, mut timing) = (Call::NEW, Timing::for_policy(Mode::Async, &self));
+            loop {
+                let wait = {
+                    let scope = call.begin(&mut self.options::<A>(Mode::Async, &mut timing));
+                    let result = scope.around(async { attempt().await }).await;
+                    let options = &mut self.options::<A>(Mode::Async, &mut timing);
+                    let Some(wait) = call.judge(&result, &mut on, options) else { break result };
+                    wait
+                };
+                time::wait(wait).await;
+            }
         }
     }
 

@@ -160,7 +160,7 @@ impl Call {
         telemetry::log(options.function, self.attempts, event, evidence, &mut || {
             let now = time::now(options.mode);
             self.first_failure = self.first_failure.or((self.attempts <= 1).then_some(now));
-            Some(now.saturating_duration_since(self.logged_start(options)?))
+            self.logged_elapsed(now, options.timing())
         });
     }
 }

@@ -10,6 +10,8 @@ mod race;
 mod scope;
 mod timing;
 
+use std::time::Duration;
+
 use uuid::Uuid;
 
 pub use self::attempt::{Attempt, idempotency_key};
@@ -22,7 +24,7 @@ use crate::error::{Interrupted, Reason, RetryError};
 use crate::guard::{Breaker, Pass};
 use crate::policy::{Nested, Schedule};
 use crate::telemetry::{self, Event};
-use crate::time::{self, Instant};
+use crate::time::{self, Instant, Mode};
 use crate::transient::Evidence;
 
 /// The state of one call. It is in every retried future, so an option's state is kept elsewhere.
@@ -127,27 +129,31 @@ impl Call {
     }
 
     /// Ends the call with a success.
-    #[inline]
+    // Inlined, a success never builds `options`. A debug build would only pay for the copies.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn succeed(&self, options: &Options<'_>) {
         self.credit_guards(self.attempts > 0, options);
-        telemetry::count_call(
-            options.function,
-            if self.attempts == 0 { "ok" } else { "recovered" },
-        );
-        if self.attempts > 0 {
-            let (mode, since) = (options.mode, self.logged_start(options));
-            let mut elapsed = move || Some(time::now(mode).saturating_duration_since(since?));
-            telemetry::log(
-                options.function,
-                self.attempts.saturating_add(1),
-                Event::Recovered,
-                Evidence::Nothing,
-                &mut elapsed,
-            );
+        if self.attempts == 0 {
+            telemetry::count_call(options.function, "ok");
+        } else {
+            self.recover(options.function, options.mode, options.timing());
         }
     }
 
-    #[inline]
+    #[cold]
+    fn recover(&self, function: &'static str, mode: Mode, timing: Option<&Timing>) {
+        telemetry::count_call(function, "recovered");
+        let elapsed = &mut || self.logged_elapsed(time::now(mode), timing);
+        telemetry::log(
+            function,
+            self.attempts.saturating_add(1),
+            Event::Recovered,
+            Evidence::Nothing,
+            elapsed,
+        );
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn credit_guards(&self, was_retry: bool, options: &Options<'_>) {
         if let Some(budget) = options.budget {
             budget.earn(was_retry);
@@ -157,10 +163,9 @@ impl Call {
         }
     }
 
-    /// When the `elapsed` of log events counts from, if that is known.
-    #[inline]
-    fn logged_start(&self, options: &Options<'_>) -> Option<Instant> {
-        options.timing().map(|timing| timing.counts_from).or(self.first_failure)
+    /// The `elapsed` of log events, if it is known.
+    fn logged_elapsed(&self, now: Instant, timing: Option<&Timing>) -> Option<Duration> {
+        Some(now.saturating_duration_since(timing.map(|it| it.counts_from).or(self.first_failure)?))
     }
 
     /// How many attempts have ended.
