@@ -47,7 +47,6 @@ impl Decision {
 }
 
 impl From<bool> for Decision {
-    #[inline]
     fn from(retry: bool) -> Self {
         if retry { Self::Retry } else { Self::Stop }
     }

@@ -33,7 +33,6 @@ impl<T, E> Fallible for Result<T, E> {
     type Value = T;
     type Error = E;
 
-    #[inline]
     fn view(&self) -> Result<&T, &E> {
         self.as_ref()
     }
@@ -58,7 +57,6 @@ pub trait Reported<T, E> {
 
 #[diagnostic::do_not_recommend]
 impl<T, E> Reported<T, E> for Result<T, RetryError<E>> {
-    #[inline]
     fn from_report(result: Self) -> Self {
         result
     }
@@ -115,14 +113,12 @@ pub trait Verdict: Sized {
 }
 
 impl Verdict for bool {
-    #[inline]
     fn decision(self) -> Decision {
         self.into()
     }
 }
 
 impl Verdict for Decision {
-    #[inline]
     fn decision(self) -> Decision {
         self
     }
@@ -154,7 +150,6 @@ pub trait Count {
 
 #[diagnostic::do_not_recommend]
 impl<N: TryInto<u32> + PartialOrd + Default> Count for N {
-    #[inline]
     fn count(self) -> u32 {
         let saturated = if self < N::default() { 0 } else { u32::MAX };
         self.try_into().unwrap_or(saturated)
@@ -168,21 +163,18 @@ pub trait Guard<G> {
 }
 
 impl Guard<Self> for Budget {
-    #[inline]
     fn as_budget_or_breaker(&self) -> Option<&Self> {
         Some(self)
     }
 }
 
 impl Guard<Self> for Breaker {
-    #[inline]
     fn as_budget_or_breaker(&self) -> Option<&Self> {
         Some(self)
     }
 }
 
 impl<G, T: Borrow<G>> Guard<G> for Option<T> {
-    #[inline]
     fn as_budget_or_breaker(&self) -> Option<&G> {
         self.as_ref().map(T::borrow)
     }
@@ -248,7 +240,6 @@ pub trait CloneChanged<T> {
 
 #[diagnostic::do_not_recommend]
 impl<T: Clone> CloneChanged<T> for EachAttempt {
-    #[inline]
     fn clone(argument: &T) -> T {
         argument.clone()
     }
@@ -267,7 +258,6 @@ pub trait CloneMoved<T> {
 
 #[diagnostic::do_not_recommend]
 impl<T: Clone> CloneMoved<T> for EachAttempt {
-    #[inline]
     fn clone(argument: &T) -> T {
         argument.clone()
     }

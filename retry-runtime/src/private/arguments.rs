@@ -8,7 +8,6 @@ use std::ops::Deref;
 /// # Panics
 ///
 /// The previous attempt was said to be the last.
-#[inline]
 pub fn hand_out<T>(next: &mut Option<T>, may_retry: bool, clone: fn(&T) -> T) -> T {
     let argument = next.take().expect("no attempt follows the last");
     *next = may_retry.then(|| clone(&argument));

@@ -19,7 +19,6 @@ type Plain<'a, E> = Step<'a, E, Boxed<'a, E>>;
 type Io<'a, E> = Step<'a, E, Plain<'a, E>>;
 
 /// The first step.
-#[inline]
 pub fn inspect<E>(error: &E) -> Io<'_, E> {
     Step(error, Step(error, Step(error, Step(error, Opaque))))
 }
@@ -27,35 +26,30 @@ pub fn inspect<E>(error: &E) -> Io<'_, E> {
 impl<E, Next> Deref for Step<'_, E, Next> {
     type Target = Next;
 
-    #[inline]
     fn deref(&self) -> &Next {
         &self.1
     }
 }
 
 impl<'a> Io<'a, std::io::Error> {
-    #[inline]
     pub fn get(&self) -> Failure<'a> {
         Failure { text: Some(self.0), evidence: Evidence::Io(self.0) }
     }
 }
 
 impl<'a, E: Error> Plain<'a, E> {
-    #[inline]
     pub fn get(&self) -> Failure<'a> {
         Failure { text: Some(self.0), evidence: Evidence::any(self.0) }
     }
 }
 
 impl<'a, E: Display + Deref<Target: Erased>> Boxed<'a, E> {
-    #[inline]
     pub fn get(&self) -> Failure<'a> {
         Failure { text: Some(self.0), evidence: Evidence::any(E::deref(self.0).erased()) }
     }
 }
 
 impl<'a, E: Display> Displayed<'a, E> {
-    #[inline]
     pub fn get(&self) -> Failure<'a> {
         Failure { text: Some(self.0), evidence: Evidence::Nothing }
     }
@@ -65,7 +59,6 @@ impl<'a, E: Display> Displayed<'a, E> {
 pub struct Opaque;
 
 impl Opaque {
-    #[inline]
     #[allow(clippy::unused_self, reason = "method lookup has to find it")]
     pub fn get(&self) -> Failure<'static> {
         Failure::OPAQUE

@@ -23,7 +23,6 @@ pub use crate::policy::{DelayList, Jitter, Nested, Policy, unlimited};
 pub use crate::time::{Mode, wait, wait_blocking};
 
 /// Runs a blocking attempt. The bound lets the closure return a borrow of what it captures.
-#[inline]
 pub fn run<R>(attempt: impl FnOnce() -> R) -> R {
     attempt()
 }
@@ -35,7 +34,6 @@ pub fn never<T>() -> T {
 }
 
 /// Calls a closure that was written without a type on its parameter.
-#[inline]
 pub fn classify<T, D>(subject: &T, classifier: impl FnOnce(&T) -> D) -> D {
     classifier(subject)
 }

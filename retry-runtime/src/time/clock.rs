@@ -31,7 +31,6 @@ thread_local! {
     static REPLACEMENT: Cell<Option<&'static dyn Clock>> = const { Cell::new(None) };
 }
 
-#[inline]
 pub(super) fn replacement() -> Option<&'static dyn Clock> {
     REPLACEMENT.get()
 }

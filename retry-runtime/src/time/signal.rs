@@ -18,7 +18,6 @@ pub trait Signal {
 
 /// Never fires.
 impl Signal for () {
-    #[inline]
     fn poll_fired(&mut self, _: &mut Context<'_>) -> bool {
         false
     }

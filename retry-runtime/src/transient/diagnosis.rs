@@ -112,7 +112,6 @@ pub(crate) enum Evidence<'a> {
 
 impl<'a> Evidence<'a> {
     /// `error` may borrow, and so its own type cannot be tested.
-    #[inline]
     pub(crate) fn any(error: &'a dyn Error) -> Self {
         Self::Any(error, |error| {
             let mut diagnosis = Diagnosis::default();
