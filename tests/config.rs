@@ -30,6 +30,7 @@ fn stored_files_open_whole() {
         serde_json::from_str::<Policy>(include_str!("stored/policy.json")).unwrap(),
         EVERY_FIELD
     );
+    assert_eq!(read(include_str!("stored/reset_after.toml")), Policy::new().reset_after(secs(60)));
     assert_eq!(toml::to_string(&EVERY_FIELD).unwrap(), include_str!("stored/policy.toml"));
 }
 
