@@ -99,7 +99,7 @@ async fn main() {
     let books =
         run_until(tokio::time::timeout(Duration::from_secs(3), tokio::signal::ctrl_c())).await;
     for DeadLetter { job, attempts, last_error } in &books.dead {
-        println!("job {job} is dead after {attempts} attempts: {last_error:?}");
+        println!("dead letter: job {job}, attempts {attempts}, last error {last_error:?}");
     }
     println!(
         "{} done, {} dead, {} still queued",
