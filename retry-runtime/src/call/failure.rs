@@ -68,7 +68,6 @@ impl Call {
             Decision::RetryAfter(hint) => self.plan_wait(hint, options),
         };
         let wait = planned.map_err(|reason| self.give_up(options, reason, evidence)).ok()?;
-        telemetry::record_wait(options.function, wait);
         if options.budget.is_none() {
             telemetry::count_retry(options.function);
         }
@@ -86,9 +85,7 @@ impl Call {
             telemetry::count_retry(options.function);
             return Payment::Made;
         }
-        let planned = self.plan_wait(Duration::ZERO, options);
-        let planned = planned.inspect(|wait| telemetry::record_wait(options.function, *wait));
-        planned
+        self.plan_wait(Duration::ZERO, options)
             .map_err(|_| self.give_up(options, Reason::BudgetSpent, failure.evidence))
             .map_or(Payment::Failed, Payment::Later)
     }
@@ -136,7 +133,9 @@ impl Call {
     fn plan_wait(&mut self, hint: Duration, options: &mut Options<'_>) -> Result<Duration, Reason> {
         self.check_count(options)?;
         let wait = self.schedule.next(options.policy, options.delays.as_deref_mut(), hint)?;
-        check_wait(wait, options).map(|()| wait)
+        check_wait(wait, options)?;
+        telemetry::record_wait(options.function, wait);
+        Ok(wait)
     }
 
     #[cold]

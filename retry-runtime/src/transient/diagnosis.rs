@@ -50,8 +50,10 @@ impl Diagnosis {
 
     fn read_chain(&mut self, error: Option<&Link>) {
         for link in chain::links(error) {
+            if self.fault.is_some() {
+                break;
+            }
             match known::by_type(link) {
-                _ if self.fault.is_some() => break,
                 Some(known) => self.note(known),
                 None => self.read_shape(link),
             }
