@@ -21,13 +21,9 @@ const BUFFERS: &str = "Vec VecDeque LinkedList BinaryHeap HashMap HashSet BTreeM
 /// Types that are whatever they wrap.
 const WRAPPERS: &str = "Option Box Pin Arc Rc Mutex RefCell BufReader BufWriter LineWriter Take";
 
-fn has(bounds: &Bounds<'_>, names: &str) -> bool {
-    bounds.find(&names.split(' ').collect::<Vec<_>>()).is_some()
-}
-
 /// Whether a value with these bounds is an iterator, a reader or the like.
 pub fn is_used_up(bounds: &Bounds<'_>) -> bool {
-    [READERS, WRITERS, USED_ONCE].iter().any(|names| has(bounds, names))
+    [READERS, WRITERS, USED_ONCE].iter().any(|names| bounds.find(names).is_some())
 }
 
 /// The type inside all references and wrappers, and whether one of them is a unique borrow.
@@ -59,7 +55,9 @@ fn carries_over(ty: &Type, is_mut: bool, generics: &Generics) -> bool {
     };
     match (Bounds::of(inner, generics), borrowed) {
         // One that goes both ways is a connection.
-        (Some(bounds), _) => is_unique && has(&bounds, READERS) != has(&bounds, WRITERS),
+        (Some(bounds), _) => {
+            is_unique && bounds.find(READERS).is_some() != bounds.find(WRITERS).is_some()
+        }
         // `&mut &[u8]` is a reader.
         (None, Some(Type::Reference(_))) if matches!(inner, Type::Slice(_)) => is_unique,
         // A shared `&File` reads and writes too.

@@ -91,7 +91,7 @@ impl Supply {
         let Some(ty) = &argument.ty else { return Ok(Self::Cloned) };
         let optional = type_arguments(ty).next().filter(|_| type_name(ty) == "Option");
         let bounds = Bounds::of(optional.unwrap_or(ty), generics);
-        let Some(bounds) = bounds.filter(|it| it.find(&["Clone", "Copy"]).is_none()) else {
+        let Some(bounds) = bounds.filter(|it| it.find("Clone Copy").is_none()) else {
             return Ok(Self::Cloned);
         };
         let is_lendable = argument.mutability.is_none()
@@ -145,9 +145,9 @@ impl Supply {
 
 fn used_up(argument: &Argument, bounds: &Bounds<'_>) -> String {
     let name = argument.label();
-    let fix = if bounds.find(&["Future", "IntoFuture", "FnOnce"]).is_some() {
+    let fix = if bounds.find("Future IntoFuture FnOnce").is_some() {
         "take an `impl Fn` or an `impl AsyncFn`, which each attempt can call".into()
-    } else if bounds.find(&["IntoIterator"]).is_some() {
+    } else if bounds.find("IntoIterator").is_some() {
         "add `Clone` to its bounds, or take a slice".into()
     } else {
         format!(

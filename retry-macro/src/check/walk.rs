@@ -333,8 +333,7 @@ impl<'a> Walk<'a> {
     }
 
     fn call(&mut self, call: &mut ExprCall) {
-        let is_called_once =
-            self.has_bounds(&call.func, |bounds| bounds.find(&["FnOnce"]).is_some());
+        let is_called_once = self.has_bounds(&call.func, |bounds| bounds.find("FnOnce").is_some());
         self.operand(&mut call.func, is_called_once);
         if call.args.len() == 1 && callee_name(&call.func) == "drop" {
             let dropped = field_root(&call.args[0]).and_then(|name| self.argument(&name));

@@ -2,7 +2,7 @@
 
 use syn::{GenericArgument, Generics, Path, PathArguments, Type, TypeParamBound, WherePredicate};
 
-use crate::tokens::last_segment;
+use crate::tokens::{is_among, last_segment};
 
 pub fn bare_type(ty: &Type) -> &Type {
     match ty {
@@ -81,16 +81,16 @@ impl<'a> Bounds<'a> {
         Some(bounds)
     }
 
-    /// The first trait that is one of `names`, or the `Ext` trait of one.
-    pub fn find(&self, names: &[&str]) -> Option<&'a Path> {
+    /// The first trait that is one of the space-separated `names`, or the `Ext` trait of one.
+    pub fn find(&self, names: &str) -> Option<&'a Path> {
         self.traits
             .iter()
             .copied()
-            .find(|it| names.contains(&last_segment(it).trim_end_matches("Ext")))
+            .find(|it| is_among(last_segment(it).trim_end_matches("Ext"), names))
     }
 
     /// The `T` of the bound `name<T>`.
     pub fn parameter_of(&self, name: &str) -> Option<&'a Type> {
-        path_arguments(self.find(&[name])?).next()
+        path_arguments(self.find(name)?).next()
     }
 }
