@@ -314,3 +314,15 @@ async fn one_that_opened_in_virtual_time_does_not_wait_for_that_time() {
     let breaker = record(testing::sleep(secs(3600)).then(|()| opened())).await.output;
     feed(&breaker, 2, Ok(0)).await;
 }
+
+#[test]
+fn a_declined_status_counts_only_if_it_is_a_gateways_word_for_no_answer() {
+    #[retry(on = transient::unsent, breaker = breaker)]
+    fn post(breaker: &Breaker, status: u16) -> anyhow::Result<()> {
+        Ok(retry_runtime::StatusError::check(status.try_into()?, &http::HeaderMap::new())?)
+    }
+    for (status, opens) in [(502, true), (504, true), (500, false), (404, false)] {
+        let breaker = Breaker::new().opens_at(1, 1);
+        assert_eq!((post(&breaker, status).is_err(), breaker.is_open()), (true, opens));
+    }
+}

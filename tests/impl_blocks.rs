@@ -87,3 +87,28 @@ async fn it_works_on_either_side_of_async_trait() {
     assert_eq!(record(client().above()).await.output, Err(Fault::Transient(4)));
     assert_eq!(record(client().below()).await.output, Err(Fault::Transient(4)));
 }
+
+struct Batch(Service);
+
+#[retry(delays = ["7s"], keep(out), budget)]
+impl Batch {
+    #[retry(keep(log))]
+    fn keeps_both(&self, out: &mut Vec<u8>, log: &mut String) -> Outcome {
+        out.push(0);
+        log.push('.');
+        self.0.call()
+    }
+
+    #[retry(base = "1s", jitter = "none")]
+    fn own_waits(&self) -> Outcome {
+        self.0.call()
+    }
+}
+
+#[test]
+fn keep_adds_up_and_own_waits_replace_the_blocks_delays() {
+    let (batch, mut out, mut log) = (Batch(Service::dead()), Vec::new(), String::new());
+    assert_eq!(record_blocking(|| batch.keeps_both(&mut out, &mut log)).waits, [secs(7)]);
+    assert_eq!((out.len(), log.len()), (2, 2));
+    assert_eq!(record_blocking(|| batch.own_waits()).waits, [1, 2].map(secs));
+}
