@@ -33,6 +33,7 @@ fn assert_layered(folder: &str, lowest_first: &[&str]) {
 fn the_runtime_has_no_circle_of_imports() {
     let layers = [
         "error",
+        "cause",
         "time",
         "policy",
         "transient",

@@ -24,6 +24,7 @@
 #[path = "private/mod.rs"]
 pub mod __private;
 mod call;
+mod cause;
 mod error;
 pub mod expects;
 mod guard;

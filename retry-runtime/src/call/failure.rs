@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use super::scope::Enclosing;
 use super::{Call, Options};
+use crate::cause::Cause;
 use crate::error::{Decision, Interrupted, Reason};
 use crate::telemetry::{self, Event};
 use crate::time::{self, Mode};
-use crate::transient::{Cause, Evidence};
+use crate::transient::Evidence;
 
 /// What the type of an attempt's error lets the runtime see of it.
 #[derive(Clone, Copy)]

@@ -1,9 +1,9 @@
 //! The classifiers that take an error. Each is a rule over one [`Diagnosis`].
 
-#[cfg(any(feature = "http", feature = "sqlx", feature = "tonic"))]
-use super::cause::Cause;
 use super::chain::{AsError, Sealed};
 use super::diagnosis::Diagnosis;
+#[cfg(any(feature = "http", feature = "sqlx", feature = "tonic"))]
+use crate::cause::Cause;
 use crate::error::Decision;
 
 /// Retries timeouts, failed lookups, refused and dropped connections, unreachable networks, data

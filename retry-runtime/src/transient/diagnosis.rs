@@ -3,11 +3,11 @@
 use std::error::Error;
 use std::io::{self, ErrorKind};
 
-use super::cause::Cause;
 use super::chain::{self, Link};
 use super::known::{self, Known};
 use super::services::Answer;
 use super::shape::{self, Shape};
+use crate::cause::Cause;
 use crate::error::Interrupted;
 
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use std::io::{Error, ErrorKind};
 
-use super::cause::Cause;
+use crate::cause::Cause;
 
 /// Each kind that matters, with its name in `Debug` output.
 const KINDS: [(ErrorKind, &str, Cause); 15] = [

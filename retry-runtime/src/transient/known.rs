@@ -4,11 +4,11 @@ use std::error::Error;
 use std::io as std_io;
 use std::time::Duration;
 
-use super::cause::Cause;
 use super::chain::Link;
 use super::io;
 use super::services::{self, Answer};
 use super::shape::{self, Shape};
+use crate::cause::Cause;
 use crate::error::{Decision, Interrupted};
 
 /// What one link of a chain says.

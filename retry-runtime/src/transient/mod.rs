@@ -4,7 +4,6 @@
 //! and your own types, with `#[error(transparent)]` or without. Combine them, and rules of your
 //! own, with [`Decision::or`](crate::Decision::or) and [`Decision::and`](crate::Decision::and).
 
-mod cause;
 mod chain;
 mod classifiers;
 mod diagnosis;
@@ -17,7 +16,6 @@ mod shape;
 #[cfg(feature = "http")]
 mod status;
 
-pub(crate) use self::cause::Cause;
 pub use self::chain::AsError;
 pub use self::classifiers::*;
 pub(crate) use self::diagnosis::Evidence;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::cause::Cause;
+use crate::cause::Cause;
 use crate::error::Decision;
 
 /// What a server, or a pool in its place, answered.

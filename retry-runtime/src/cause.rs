@@ -32,7 +32,7 @@ impl Cause {
     }
 
     /// Whether it is a fault of the network that can pass.
-    pub(super) fn is_passing(self) -> bool {
+    pub(crate) fn is_passing(self) -> bool {
         !matches!(self, Self::Cancelled | Self::Tls | Self::Protocol | Self::Io(_))
             || self == Self::Io(io::ErrorKind::Interrupted)
     }
