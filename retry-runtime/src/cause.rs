@@ -2,9 +2,21 @@
 
 use std::{fmt, io};
 
+use crate::error::Interrupted;
+
+/// All that a call learns from an error, besides the verdict of `on`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Finding {
+    pub(crate) cause: Option<Cause>,
+    /// Whether `transient::unsent` or `transient::sqlx` would take it as proof that nothing was done.
+    pub(crate) is_unsent: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Cause {
     Timeout,
+    /// A caller's `deadline`, which unlike a timeout says nothing about the dependency.
+    Deadline,
     Lookup,
     Refused,
     Lost,
@@ -27,8 +39,8 @@ pub(crate) enum Cause {
 impl Cause {
     /// Whether the dependency did not answer, or a gateway in front of it says that it did not.
     pub(crate) fn is_no_answer(self) -> bool {
-        use Cause::{Grpc, Http, Lookup, Lost, Proxy, Refused, Timeout, Unreachable};
-        matches!(self, Timeout | Lookup | Refused | Lost | Unreachable | Proxy | Http(502..=504 | 520..=524) | Grpc("Unavailable" | "DeadlineExceeded"))
+        use Cause::{Deadline, Grpc, Http, Lookup, Lost, Proxy, Refused, Timeout, Unreachable};
+        matches!(self, Timeout | Deadline | Lookup | Refused | Lost | Unreachable | Proxy | Http(502..=504 | 520..=524) | Grpc("Unavailable" | "DeadlineExceeded"))
     }
 
     /// Whether it is a fault of the network that can pass.
@@ -38,10 +50,21 @@ impl Cause {
     }
 }
 
+impl From<Interrupted> for Cause {
+    fn from(why: Interrupted) -> Self {
+        match why {
+            Interrupted::Cancelled => Self::Cancelled,
+            Interrupted::DeadlineExceeded => Self::Deadline,
+            Interrupted::TimedOut => Self::Timeout,
+            Interrupted::CircuitOpen => Self::CircuitOpen,
+        }
+    }
+}
+
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Timeout => "timeout",
+            Self::Timeout | Self::Deadline => "timeout",
             Self::Lookup => "lookup failed",
             Self::Refused => "connection refused",
             Self::Lost => "connection lost",

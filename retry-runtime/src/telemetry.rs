@@ -7,10 +7,13 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use crate::cause::Cause;
 use crate::error::Reason;
-use crate::transient::Evidence;
 
 const TARGET: &str = "retry_runtime";
+
+/// Finds an attempt's cause, which takes work.
+pub(crate) type FindCause<'a> = &'a dyn Fn() -> Option<Cause>;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
@@ -36,7 +39,7 @@ pub(crate) fn log(
     name: &'static str,
     attempt: u32,
     event: Event,
-    evidence: Evidence<'_>,
+    cause: FindCause<'_>,
     elapsed: &mut dyn FnMut() -> Option<Duration>,
 ) {
     #[cfg(feature = "tracing")]
@@ -49,7 +52,7 @@ pub(crate) fn log(
         }
         let function = || function_path(name);
         let mut elapsed = || elapsed().map(field::debug);
-        let cause = || evidence.cause().map(field::display);
+        let cause = || cause().map(field::display);
         match event {
             Event::Retrying(wait) => {
                 info!(target: TARGET, function = function(), attempt, ?wait, elapsed = elapsed(), cause = cause(), "retrying");

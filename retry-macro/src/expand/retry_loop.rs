@@ -37,7 +37,7 @@ impl Loop<'_> {
                 let mut __wait = __wait;
                 loop {
                     #wait
-                    match __call.pay(#failure, &mut #options) {
+                    match __call.pay(&#failure, &mut #options) {
                         __retry::Payment::Made => break,
                         __retry::Payment::Later(__next) => __wait = __next,
                         __retry::Payment::Failed => break 'call #finished,

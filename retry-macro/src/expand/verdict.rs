@@ -1,13 +1,13 @@
 //! What becomes of an attempt's result: the user's callbacks, and what the caller gets.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote_spanned;
+use quote::{ToTokens, quote_spanned};
 use syn::Expr;
 use syn::spanned::Spanned;
 
 use super::retry_loop::Loop;
 use crate::options::{Written, is_async_closure};
-use crate::tokens::{at, bare};
+use crate::tokens::{at, bare, has_word};
 
 impl Loop<'_> {
     /// Ends the call, or declares `__wait`.
@@ -20,8 +20,9 @@ impl Loop<'_> {
         let read_progress = self.options.progress.as_ref().map(|Written { value, .. }| {
             quote_spanned!(at(value.span())=> __progressed = ::core::mem::replace(&mut __progress, #value) != __progress;)
         });
-        let fail = |decision: &TokenStream, failure| code!({ #read_progress __call.fail(#decision, #failure, &mut #options) });
-        let (retry, opaque) = (code!(__retry::Decision::Retry), || code!(__retry::Failure::OPAQUE));
+        let fail = |decision: &TokenStream, failure| code!({ #read_progress __call.fail(#decision, &#failure, &mut #options) });
+        let (retry, opaque) =
+            (code!(__retry::Decision::Retry), || code!(__retry::Inspected::OPAQUE));
 
         let mut ok = code!({ __call.succeed(&#options); break 'call #finished });
         if let Some(decision) = self.options.on_ok.as_ref().map(decide) {
@@ -29,15 +30,23 @@ impl Loop<'_> {
             ok = code!(match #decision { __retry::Decision::Stop => #ok, __decision => #fail });
         }
         let decision = self.options.on.as_ref().map_or_else(|| retry.clone(), decide);
-        let error = fail(&decision, code!(__retry::inspect(__it).get()));
+        let error = fail(&decision, self.inspected());
         let wait = self.match_result(&ok, &error, &fail(&retry, opaque()));
         code!(let __retry::Some(__wait) = (#wait) else { break 'call #finished };)
     }
 
     /// What the runtime may see of `__result`.
     pub(super) fn failure(&self) -> TokenStream {
-        let opaque = code!(__retry::Failure::OPAQUE);
-        self.match_result(&opaque, &code!(__retry::inspect(__it).get()), &opaque)
+        let opaque = code!(__retry::Inspected::OPAQUE);
+        self.match_result(&opaque, &self.inspected(), &opaque)
+    }
+
+    /// What the runtime may see of the error `__it`. A ready classifier links the reader of shapes anyway.
+    fn inspected(&self) -> TokenStream {
+        let on = self.options.on.as_ref();
+        let is_ready_made = on.is_some_and(|on| has_word(on.value.to_token_stream(), "transient"));
+        let with_shapes = is_ready_made.then(|| code!(.with_shapes()));
+        code!(__retry::inspect(__it).get() #with_shapes)
     }
 
     pub(super) fn notify(&self) -> Option<TokenStream> {

@@ -3,7 +3,7 @@
 use std::any::type_name;
 use std::time::Duration;
 
-use super::{Call, Failure, Options, Timing};
+use super::{Call, Options, Timing};
 use crate::error::Decision;
 use crate::policy::Policy;
 use crate::time::{self, Mode};
@@ -111,6 +111,6 @@ impl Call {
             self.succeed(options);
             return None;
         };
-        self.fail(on(error).into(), Failure::OPAQUE, options)
+        self.fail(on(error).into(), &(), options)
     }
 }

@@ -5,22 +5,28 @@ use std::time::Duration;
 
 use super::scope::Enclosing;
 use super::{Call, Options};
-use crate::cause::Cause;
+use crate::cause::{Cause, Finding};
 use crate::error::{Decision, Interrupted, Reason};
-use crate::telemetry::{self, Event};
+use crate::telemetry::{self, Event, FindCause};
 use crate::time::{self, Mode};
-use crate::transient::Evidence;
 
-/// What the type of an attempt's error lets the runtime see of it.
-#[derive(Clone, Copy)]
-pub struct Failure<'a> {
-    pub(crate) text: Option<&'a dyn Display>,
-    pub(crate) evidence: Evidence<'a>,
+/// What a call may ask about a failed attempt. The answers take work, so it asks only for what it uses.
+pub trait Failure {
+    /// The error's text, if it has any.
+    fn text(&self) -> Option<&dyn Display>;
+    /// What the error shows.
+    fn finding(&self) -> Finding;
 }
 
-impl Failure<'_> {
-    /// An opaque error, or none at all.
-    pub const OPAQUE: Self = Self { text: None, evidence: Evidence::Nothing };
+/// An attempt that gave no error.
+impl Failure for () {
+    fn text(&self) -> Option<&dyn Display> {
+        None
+    }
+
+    fn finding(&self) -> Finding {
+        Finding::default()
+    }
 }
 
 /// What came of [`Call::pay`].
@@ -39,45 +45,42 @@ impl Call {
     pub fn fail(
         &mut self,
         decision: Decision,
-        failure: Failure<'_>,
+        failure: &dyn Failure,
         options: &mut Options<'_>,
     ) -> Option<Duration> {
         self.attempts = self.attempts.saturating_add(1);
         // Whatever error stands for a timeout, or none at all, the cause is known.
         let timed_out = options.timing().is_some_and(super::Timing::has_timed_out);
-        let evidence =
-            if timed_out { Evidence::Interrupted(Interrupted::TimedOut) } else { failure.evidence };
+        let cause = &|| if timed_out { Some(Cause::Timeout) } else { failure.finding().cause };
         let transient = decision != Decision::Stop;
         if transient && self.reset_if_earned(options) {
             // An attempt that got that far shows that the dependency works.
             self.credit_guards(true, options);
         } else {
-            self.tell_breaker(transient, evidence, options);
+            self.tell_breaker(transient, cause, options);
         }
-        if let Some(text) = failure.text.filter(|_| transient || self.attempts > 1) {
+        if let Some(text) = failure.text().filter(|_| transient || self.attempts > 1) {
             telemetry::log_error(options.function, self.attempts, text);
         }
         let planned = match decision {
             // An inner call has obeyed the same signal.
-            Decision::Stop
-                if options.is_stopped() && evidence.cause() == Some(Cause::Cancelled) =>
-            {
+            Decision::Stop if options.is_stopped() && cause() == Some(Cause::Cancelled) => {
                 Err(Reason::Cancelled)
             }
             Decision::Stop => Err(Reason::Permanent),
             Decision::Retry => self.plan_wait(Duration::ZERO, options),
             Decision::RetryAfter(hint) => self.plan_wait(hint, options),
         };
-        let wait = planned.map_err(|reason| self.give_up(options, reason, evidence)).ok()?;
+        let wait = planned.map_err(|reason| self.give_up(options, reason, cause)).ok()?;
         if options.budget.is_none() {
             telemetry::count_retry(options.function);
         }
-        self.log(options, Event::Retrying(wait), evidence);
+        self.log(options, Event::Retrying(wait), cause);
         Some(wait)
     }
 
     /// After a wait, pays the budget for the retry, or else skips that and plans the next wait.
-    pub fn pay(&mut self, failure: Failure<'_>, options: &mut Options<'_>) -> Payment {
+    pub fn pay(&mut self, failure: &dyn Failure, options: &mut Options<'_>) -> Payment {
         // A wait that was cut short leads to no retry.
         let Some(budget) = options.budget.filter(|_| !options.is_stopped()) else {
             return Payment::Made;
@@ -87,7 +90,7 @@ impl Call {
             return Payment::Made;
         }
         self.plan_wait(Duration::ZERO, options)
-            .map_err(|_| self.give_up(options, Reason::BudgetSpent, failure.evidence))
+            .map_err(|_| self.give_up(options, Reason::BudgetSpent, &|| failure.finding().cause))
             .map_or(Payment::Failed, Payment::Later)
     }
 
@@ -95,26 +98,24 @@ impl Call {
     #[cold]
     pub fn interrupt(&mut self, why: Interrupted, options: &Options<'_>) {
         self.attempts = self.attempts.saturating_add(1);
-        let evidence = Evidence::Interrupted(why);
+        let cause = &|| Some(why.into());
         if why != Interrupted::Cancelled {
-            self.tell_breaker(true, evidence, options);
+            self.tell_breaker(true, cause, options);
         }
-        self.give_up(options, why.reason(), evidence);
+        self.give_up(options, why.reason(), cause);
     }
 
     /// An attempt that got no answer counts against the dependency, even if it is not safe to repeat.
-    fn tell_breaker(&self, transient: bool, evidence: Evidence<'_>, options: &Options<'_>) {
+    fn tell_breaker(&self, transient: bool, cause: FindCause<'_>, options: &Options<'_>) {
         if let Some(breaker) = options.breaker {
-            let failed = transient || evidence.cause().is_some_and(Cause::is_no_answer);
+            let failed = transient || cause().is_some_and(Cause::is_no_answer);
             breaker.record(self.pass, failed, options.mode, options.function);
         }
     }
 
     /// Says whether the wait still makes sense after an async `notify`, which took time.
     pub fn still_retries(&mut self, wait: Duration, options: &mut Options<'_>) -> bool {
-        check_wait(wait, options)
-            .map_err(|reason| self.give_up(options, reason, Evidence::Nothing))
-            .is_ok()
+        check_wait(wait, options).map_err(|reason| self.give_up(options, reason, &|| None)).is_ok()
     }
 
     /// Counts the attempt as the first, if it made progress or ran for long.
@@ -140,24 +141,19 @@ impl Call {
     }
 
     #[cold]
-    pub(super) fn give_up(
-        &mut self,
-        options: &Options<'_>,
-        reason: Reason,
-        evidence: Evidence<'_>,
-    ) {
+    pub(super) fn give_up(&mut self, options: &Options<'_>, reason: Reason, cause: FindCause<'_>) {
         // With skipped retries, it is the budget that has used up the attempts.
         let has_skipped = reason == Reason::Exhausted && self.schedule.waits >= self.attempts;
         let reason = if has_skipped { Reason::BudgetSpent } else { reason };
         self.reason = reason;
         telemetry::count_call(options.function, reason.label());
         if reason != Reason::Permanent || self.attempts > 1 {
-            self.log(options, Event::GivingUp(reason), evidence);
+            self.log(options, Event::GivingUp(reason), cause);
         }
     }
 
-    fn log(&mut self, options: &Options<'_>, event: Event, evidence: Evidence<'_>) {
-        telemetry::log(options.function, self.attempts, event, evidence, &mut || {
+    fn log(&mut self, options: &Options<'_>, event: Event, cause: FindCause<'_>) {
+        telemetry::log(options.function, self.attempts, event, cause, &mut || {
             let now = time::now(options.mode);
             self.first_failure = self.first_failure.or((self.attempts <= 1).then_some(now));
             self.logged_elapsed(now, options.timing())

@@ -25,7 +25,6 @@ use crate::guard::{Breaker, Pass};
 use crate::policy::{Nested, Schedule};
 use crate::telemetry::{self, Event};
 use crate::time::{self, Instant, Mode};
-use crate::transient::Evidence;
 
 /// The state of one call. It is in every retried future, so an option's state is kept elsewhere.
 #[derive(Debug)]
@@ -73,7 +72,7 @@ impl Call {
         } else {
             Interrupted::CircuitOpen
         };
-        self.give_up(options, why.reason(), Evidence::Nothing);
+        self.give_up(options, why.reason(), &|| None);
         Err(why)
     }
 
@@ -148,7 +147,7 @@ impl Call {
             function,
             self.attempts.saturating_add(1),
             Event::Recovered,
-            Evidence::Nothing,
+            &|| None,
             elapsed,
         );
     }

@@ -12,10 +12,8 @@ pub use std::time::Duration;
 pub use uuid::Uuid;
 
 pub use self::arguments::*;
-pub use self::inspect::inspect;
-pub use crate::call::{
-    Call, CutOff, Failure, Options, Payment, Timing, give_way, idempotency_key, race,
-};
+pub use self::inspect::{Inspected, inspect};
+pub use crate::call::{Call, CutOff, Options, Payment, Timing, give_way, idempotency_key, race};
 pub use crate::error::{Decision, Interrupted};
 pub use crate::expects::*;
 pub use crate::guard::{Breaker, Budget};

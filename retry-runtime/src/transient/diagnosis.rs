@@ -1,14 +1,14 @@
 //! What a whole chain of causes says.
 
 use std::error::Error;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 
 use super::chain::{self, Link};
 use super::known::{self, Known};
 use super::services::Answer;
 use super::shape::{self, Shape};
-use crate::cause::Cause;
-use crate::error::Interrupted;
+use crate::cause::{Cause, Finding};
+use crate::error::Decision;
 
 #[derive(Default)]
 pub(crate) struct Diagnosis {
@@ -41,11 +41,22 @@ impl Diagnosis {
     }
 
     /// Whether it can pass, and also shows that the server has not acted on the request.
-    #[cfg(any(feature = "http", feature = "sqlx", feature = "tonic"))]
     pub(super) fn is_unsent(&self) -> bool {
         use Cause::{CircuitOpen, Lookup, Refused, StreamRefused};
         self.is_connecting && self.is_passing()
             || matches!(self.fault, Some(Lookup | Refused | StreamRefused | CircuitOpen))
+    }
+
+    fn finding(&self) -> Finding {
+        let answer = self.answer.filter(|_| !self.is_broken);
+        let is_declined = answer.is_some_and(|answer| {
+            matches!(answer.cause, Cause::Http(425 | 429) | Cause::Database(_))
+                && answer.decision != Decision::Stop
+        });
+        Finding {
+            cause: self.fault.or(answer.map(|answer| answer.cause)).or(self.fault()),
+            is_unsent: is_declined || self.is_unsent(),
+        }
     }
 
     fn read_chain(&mut self, error: Option<&Link>) {
@@ -101,39 +112,36 @@ impl Diagnosis {
     }
 }
 
-/// What a failed attempt has left to find its cause in.
+/// An error to find the cause of.
 #[derive(Clone, Copy)]
-pub(crate) enum Evidence<'a> {
-    Nothing,
-    Interrupted(Interrupted),
-    /// Its types tell enough, so a program with no other errors does not link the reader of shapes.
-    Io(&'a io::Error),
-    /// An error, and [`Evidence::any`]'s way to read it.
-    Any(&'a dyn Error, fn(&dyn Error) -> Diagnosis),
+pub(crate) enum Subject<'a> {
+    Typed(&'a Link),
+    /// It may borrow, and so its own type cannot be tested. Those of its sources can.
+    Borrowing(&'a dyn Error),
 }
 
-impl<'a> Evidence<'a> {
-    /// `error` may borrow, and so its own type cannot be tested.
-    pub(crate) fn any(error: &'a dyn Error) -> Self {
-        Self::Any(error, |error| {
+/// What the types in an error's chain show. A program that calls only this links no reader of shapes.
+pub(crate) fn find_by_types(subject: Subject<'_>) -> Finding {
+    let first = match subject {
+        Subject::Typed(error) => Some(error),
+        Subject::Borrowing(error) => error.source(),
+    };
+    let mut diagnosis = Diagnosis::default();
+    for known in chain::links(first).filter_map(known::by_type) {
+        diagnosis.note(known);
+    }
+    diagnosis.finding()
+}
+
+/// What its types show, and failing those its shapes.
+pub(crate) fn find_by_shapes(subject: Subject<'_>) -> Finding {
+    match subject {
+        Subject::Typed(error) => Diagnosis::of(error).finding(),
+        Subject::Borrowing(error) => {
             let mut diagnosis = Diagnosis::default();
             diagnosis.read_shape(error);
             diagnosis.read_chain(error.source());
-            diagnosis
-        })
-    }
-
-    pub(crate) fn cause(self) -> Option<Cause> {
-        let mut diagnosis = Diagnosis::default();
-        match self {
-            Self::Nothing => {}
-            Self::Interrupted(why) => diagnosis.note(known::interrupted(why)),
-            Self::Io(error) => chain::links(Some(error))
-                .filter_map(known::by_type)
-                .for_each(|it| diagnosis.note(it)),
-            Self::Any(error, read) => diagnosis = read(error),
+            diagnosis.finding()
         }
-        let answer = diagnosis.answer.filter(|_| !diagnosis.is_broken);
-        diagnosis.fault.or(answer.map(|it| it.cause)).or(diagnosis.fault())
     }
 }

@@ -62,11 +62,7 @@ pub(super) fn by_type(link: &Link) -> Option<Known> {
 }
 
 pub(super) fn interrupted(why: Interrupted) -> Known {
-    Known::Fault(match why {
-        Interrupted::Cancelled => Cause::Cancelled,
-        Interrupted::DeadlineExceeded | Interrupted::TimedOut => Cause::Timeout,
-        Interrupted::CircuitOpen => Cause::CircuitOpen,
-    })
+    Known::Fault(why.into())
 }
 
 fn reqwest_error(status: Option<u16>, is_request: bool) -> Known {

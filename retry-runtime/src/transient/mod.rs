@@ -18,7 +18,7 @@ mod status;
 
 pub use self::chain::AsError;
 pub use self::classifiers::*;
-pub(crate) use self::diagnosis::Evidence;
+pub(crate) use self::diagnosis::{Subject, find_by_shapes, find_by_types};
 #[cfg(feature = "http")]
 pub use self::http::http;
 #[cfg(feature = "reqwest")]
