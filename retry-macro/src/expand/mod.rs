@@ -7,9 +7,10 @@ macro_rules! code {
 
 mod arguments;
 mod attempt;
+mod callback;
 mod receiver;
 mod retry_loop;
-mod verdict;
+mod state;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -19,6 +20,7 @@ use syn::{FnArg, Type};
 
 use self::arguments::Supplies;
 use self::retry_loop::Loop;
+use self::state::State;
 use crate::check::{self, Plan};
 use crate::input::{Function, Hole, SELF_ALIAS};
 use crate::options::Options;
@@ -37,8 +39,10 @@ pub fn expand(function: Function, plans: &[Plan], options: &Options) -> TokenStr
 
     let output_span = at(attempt.output.span());
     EraseImplTrait.visit_type_mut(&mut attempt.output);
-    let parts = Loop { options, supplies: &supplies, attempt: &attempt, output_span };
-    let (mut policy, mut retry_loop) = (parts.policy(), parts.whole());
+    let state = State::new(options, &attempt);
+    let steps =
+        Loop { options, state: &state, supplies: &supplies, attempt: &attempt, output_span };
+    let (mut policy, mut retry_loop) = (state.declare_policy(), steps.whole());
     if attempt.arguments.iter().any(|argument| argument.text == SELF_ALIAS) {
         (policy, retry_loop) = (receiver::rename(policy), receiver::rename(retry_loop));
     } else if let Some(alias) = &supplies.self_alias {

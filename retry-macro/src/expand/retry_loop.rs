@@ -1,219 +1,279 @@
-//! The loop, and the state that it sets up. Every step is a call into the runtime, which decides.
+//! The loop. Every step is a call into the runtime, which decides.
+//!
+//! [`Loop::whole`] is the template, and declares each variable that more than one step sees. The steps
+//! follow it in the order in which they run. One that no option asks for is empty.
 
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote_spanned;
-use syn::ext::IdentExt;
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprPath, PathSegment};
 
 use super::arguments::Supplies;
+use super::state::State;
+use super::{attempt, callback};
 use crate::input::Attempt;
-use crate::options::{Options, Written};
-use crate::tokens::{Reach, at, bare, is_among, uses_of};
+use crate::options::{Options, is_async_closure};
+use crate::tokens::{at, has_word};
 
 pub struct Loop<'a> {
     pub options: &'a Options,
+    pub state: &'a State<'a>,
     pub supplies: &'a Supplies,
     pub attempt: &'a Attempt,
     pub output_span: Span,
 }
 
 impl Loop<'_> {
-    pub(super) fn whole(&self) -> TokenStream {
-        let (setup, admit, attempt) = (self.setup(), self.admit(), self.run_attempt());
-        let (judge, notify, wait) = (self.judge(), self.notify(), self.wait());
+    pub fn whole(&self) -> TokenStream {
+        let Supplies { setup, before: hand_out_arguments, asks_may_retry, .. } = self.supplies;
+        let (declare_state, terms) = (self.state.declare(setup), self.state.terms());
+        let (admit, attempt, judge) = (self.admit(), self.run_attempt(), self.judge());
+        let (notify, ended) = (self.notify(), self.ended());
+
+        let declare_last_error =
+            self.options.report.then(|| code!(let mut __last_error = __retry::None;));
+        let forget_error = self.options.report.then(|| code!(__last_error = __retry::None;));
         let keep_error = self.options.report.then(|| {
-            let last = self.last_result();
-            code!(__last_error = #last.and_then(|it| it.err());)
+            let result = self.optional_result();
+            code!(__last_error = #result.and_then(|__result| __result.err());)
         });
-        let iteration = if self.options.budget.is_none() {
-            // The inner block drops the failed result ahead of the wait.
-            code!(let __wait = { #attempt #judge #notify #keep_error __wait }; #wait)
-        } else {
-            let (options, failure, finished) =
-                (self.runtime_options(), self.failure(), self.finished());
-            code! {
-                #attempt #judge #notify
-                let mut __wait = __wait;
-                loop {
-                    #wait
-                    match __call.pay(&#failure, &mut #options) {
-                        __retry::Payment::Made => break,
-                        __retry::Payment::Later(__next) => __wait = __next,
-                        __retry::Payment::Failed => break 'call #finished,
-                    }
-                }
-                #keep_error
-            }
+        let begin = self.has_scope().then(|| code!(let __scope = __call.begin(&mut #terms);));
+        let bind = (self.options.bind.as_ref().zip(self.state.key()))
+            .map(|(name, key)| code!(let #name = __call.describe(&mut #terms, #key);));
+        let may_retry =
+            asks_may_retry.then(|| code!(let __may_retry = __call.may_retry(&mut #terms);));
+        // A budget may refuse the retry after its wait, and the call then returns its last result.
+        let (wait_with_result, wait_without_result) = match self.options.budget {
+            Some(_) => (self.wait_and_pay(), code!()),
+            None => (code!(), self.wait()),
         };
-        code!(#setup 'call: loop { #admit #iteration })
-    }
 
-    /// Declares the policy, ahead of the loop.
-    pub(super) fn policy(&self) -> TokenStream {
-        let build = &self.options.policy.build;
-        if self.options.policy.is_const {
-            code!(const __POLICY: &__retry::Policy = &#build;)
-        } else {
-            code!(let __policy = #build;)
-        }
-    }
-
-    fn policy_reference(&self) -> TokenStream {
-        if self.options.policy.is_const { code!(__POLICY) } else { code!(&__policy) }
-    }
-
-    fn mode(&self) -> TokenStream {
-        if self.attempt.is_async {
-            code!(__retry::Mode::Async)
-        } else {
-            code!(__retry::Mode::Blocking)
-        }
-    }
-
-    /// Reads the options that are read once.
-    fn setup(&self) -> TokenStream {
-        let Options { policy, deadline, timeout, cancel, shutdown, delays, progress, .. } =
-            self.options;
-        let (mode, mut setup) = (self.mode(), TokenStream::new());
-        if self.starts_clock() {
-            let deadline = deadline.iter().map(|Written { value, .. }| {
-                quote_spanned!(at(value.span())=> __timing.deadline = __retry::Deadline::instant(#value, __timing.started);)
-            });
-            let timeout = timeout.iter().map(|it| &it.value);
-            setup.extend(code! {
-                #[allow(unused_mut)]
-                let mut __timing = __retry::Timing::start(#mode) #(.timeout(#timeout))*;
-                #(#deadline)*
-                let mut __timing = __retry::Some(__timing);
-            });
-        } else if policy.is_inherited {
-            setup.extend(code!(let mut __timing = __retry::Timing::for_policy(#mode, &__policy);));
-        }
-        setup.extend(self.supplies.setup.clone());
-        for (name, option) in [(code!(__cancel), cancel), (code!(__shutdown), shutdown)] {
-            if let Some(Written { value, .. }) = option {
-                setup.extend(quote_spanned! {at(value.span())=>
-                    let #name = __retry::pin!(#value);
-                    let mut #name = __retry::Once::new(#name);
-                });
+        code! {
+            #declare_state
+            #declare_last_error
+            let mut __call = __retry::Call::NEW;
+            'call: loop {
+                #admit
+                #forget_error
+                let __wait = {
+                    #begin
+                    #bind
+                    #may_retry
+                    #hand_out_arguments
+                    let __result = #attempt;
+                    let __retry::Some(__wait) = (#judge) else { break 'call #ended };
+                    #notify
+                    #wait_with_result
+                    #keep_error
+                    __wait
+                };
+                #wait_without_result
             }
         }
-        if let Some(Written { value, .. }) = delays {
-            let delays = quote_spanned!(at(value.span())=> __retry::delays(#value));
-            let (policy, has_progress) = (self.policy_reference(), progress.is_some());
-            setup.extend(
-                code!(let mut __delays = __retry::DelayList::new(#delays, #policy, #has_progress);),
-            );
-        }
-        if let Some(Written { value, .. }) = progress {
-            setup.extend(code!(#[allow(unused_assignments)] let (mut __progress, mut __progressed) = (#value, false);));
-        }
-        for (kind, own, guard) in self.guards() {
-            let value = &guard.value;
-            if guard.is_bare() {
-                setup.extend(code!(static #own: __retry::#kind = __retry::#kind::new();));
-            } else if is_static_or_const(value) {
-                // A `const` would be a new one at each use, and never act. This does not compile with one.
-                setup.extend(quote_spanned!(at(value.span())=> { static _SHARED: &dyn ::core::marker::Sync = &#value; }));
-            }
-        }
-        setup.extend(self.guards().next().map(|_| {
-            code!(
-                use __retry::Guard as _;
-            )
-        }));
-        setup.extend(self.options.bind.as_ref().map(|name| {
-            // A key costs a system call.
-            let key =
-                if self.may_read_key(name) { code!(idempotency_key) } else { code!(Uuid::nil) };
-            code!(let __key = __retry::#key();)
-        }));
-        setup.extend(self.options.report.then(|| code!(let mut __last_error = __retry::None;)));
-        code!(#setup let __here = || (); let mut __call = __retry::Call::NEW;)
-    }
-
-    /// Whether the `Attempt` called `name` is used for anything but the methods that ignore its key.
-    fn may_read_key(&self, name: &Ident) -> bool {
-        let Attempt { body, wrapper, .. } = self.attempt;
-        let options = self.options.evaluated_in_loop().map(|it| &it.value);
-        let uses = uses_of(&name.unraw().to_string(), code!(#body #wrapper #(#options,)*));
-        !uses.iter().all(|it| matches!(it, Reach::Method(method) if is_among(method, "number is_last time_left")))
-    }
-
-    /// Each guard that is written, with its type and the name of the function's own.
-    fn guards(&self) -> impl Iterator<Item = (TokenStream, TokenStream, &Written)> {
-        let budget = self.options.budget.iter().map(|it| (code!(Budget), code!(__BUDGET), it));
-        budget.chain(self.options.breaker.iter().map(|it| (code!(Breaker), code!(__BREAKER), it)))
-    }
-
-    fn starts_clock(&self) -> bool {
-        let Options { deadline, timeout, report, policy, .. } = self.options;
-        deadline.is_some() || timeout.is_some() || *report || policy.reads_clock
-    }
-
-    /// The runtime's `Options`.
-    pub(super) fn runtime_options(&self) -> TokenStream {
-        let Options { policy, cancel, shutdown, delays, progress, .. } = self.options;
-        let has_timing = self.starts_clock() || policy.is_inherited;
-        let mut fields = TokenStream::new();
-        fields.extend(has_timing.then(|| code!(timing: __timing.as_mut(),)));
-        let stop = self.signal(true);
-        fields.extend(
-            cancel.as_ref().or(shutdown.as_ref()).map(|_| code!(stop: __retry::Some(#stop),)),
-        );
-        fields.extend(progress.as_ref().map(|_| code!(progressed: __retry::Some(__progressed),)));
-        fields.extend(delays.as_ref().map(|_| code!(delays: __retry::Some(&mut __delays),)));
-        for (_, own, guard @ Written { key, value }) in self.guards() {
-            let value =
-                if guard.is_bare() { own } else { quote_spanned!(at(value.span())=> (#value)) };
-            fields.extend(quote_spanned!(at(key.span())=> #key: #value.as_budget_or_breaker(),));
-        }
-        let (mode, policy) = (self.mode(), self.policy_reference());
-        let plain =
-            code!(__retry::Options::new(__retry::type_name_of_val(&__here), #mode, #policy));
-        if fields.is_empty() { plain } else { code!(__retry::Options { #fields ..#plain }) }
     }
 
     /// Ends the call if no attempt may begin. A wait that is cut short comes back here.
-    fn admit(&self) -> TokenStream {
-        let (options, interrupted) = (self.runtime_options(), self.interrupted());
-        let admit = self.options.interrupter().map(|_| {
-            code!(if let __retry::Err(__why) = __call.admit(&mut #options) { break 'call #interrupted; })
-        });
-        let forget_error = self.options.report.then(|| code!(__last_error = __retry::None;));
-        code!(#admit #forget_error)
+    fn admit(&self) -> Option<TokenStream> {
+        let (terms, interrupted) = (self.state.terms(), self.interrupted(&code!(__why))?);
+        Some(code! {
+            if let __retry::Err(__why) = __call.admit(&mut #terms) { break 'call #interrupted; }
+        })
     }
 
-    /// What cuts work short: `cancel`, and between attempts `shutdown` too.
-    pub(super) fn signal(&self, is_between_attempts: bool) -> TokenStream {
-        match (
-            self.options.cancel.is_some(),
-            self.options.shutdown.is_some() && is_between_attempts,
-        ) {
-            (true, true) => code!(&mut (&mut __cancel, &mut __shutdown)),
-            (true, false) => code!(&mut __cancel),
-            (false, true) => code!(&mut __shutdown),
-            (false, false) => code!(&mut ()),
+    /// Runs the body once, and gives its result.
+    fn run_attempt(&self) -> TokenStream {
+        let block = attempt::block(self.attempt, self.supplies, self.options.report);
+        let work = match (self.attempt.is_async, self.has_scope()) {
+            (false, false) => code!(__retry::run(|| #block)),
+            (false, true) => code!(__scope.run(|| #block)),
+            (true, false) => code!(async #block),
+            (true, true) => code!(__scope.around(async #block)),
+        };
+        let then_restore_arguments = |expression: TokenStream| match &self.supplies.after {
+            after if after.is_empty() => expression,
+            after => code!({ let __done = #expression; #after __done }),
+        };
+        if !self.attempt.is_async {
+            return then_restore_arguments(work);
         }
+        if !self.has_cutoff() && self.options.cancel.is_none() {
+            return then_restore_arguments(code!(#work.await));
+        }
+
+        let cutoff = if self.has_cutoff() { code!(__scope.cutoff()) } else { code!(__retry::None) };
+        let (signal, terms) = (self.state.signal_during_attempt(), self.state.terms());
+        let raced = then_restore_arguments(code!(__retry::race(#work, #cutoff, #signal).await));
+        let finished =
+            if self.may_lack_result() { code!(__retry::Some(__done)) } else { code!(__done) };
+        let (timed_out, interrupted) = (self.timed_out(), self.interrupted(&code!(__why)));
+        let give_way = self.options.breaker.as_ref().map(|_| {
+            code! { if __is_enclosing { __retry::give_way().await; } }
+        });
+        code!({
+            let __raced = #raced;
+            match __raced {
+                __retry::Ok(__done) => #finished,
+                __retry::Err(__retry::CutOff::Attempt) => #timed_out,
+                __retry::Err(__retry::CutOff::Call { why: __why, is_enclosing: __is_enclosing }) => {
+                    __call.interrupt(__why, &#terms);
+                    #give_way
+                    break 'call #interrupted;
+                }
+            }
+        })
+    }
+
+    /// The result of an attempt that outran `timeout`.
+    fn timed_out(&self) -> TokenStream {
+        let Options { timeout, report, interrupted, .. } = self.options;
+        let (culprit, conversion) = match (timeout, self.options.interrupter()) {
+            _ if self.may_lack_result() => return code!(__retry::None),
+            (Some(timeout), _) if *report => (timeout, code!(FromTimedOut)),
+            // The same culprit as for the other interruptions, so that a missing impl is one error.
+            (Some(_), Some(first)) => (first, code!(FromInterrupted)),
+            _ => return code!(__retry::never()),
+        };
+        let why = code!(__retry::Interrupted::TimedOut);
+        let error = callback::convert(&why, interrupted.as_ref(), &conversion, culprit);
+        code!(__retry::Err(#error))
+    }
+
+    /// Tells the runtime how the attempt went, and gives the wait before the next, if there is one.
+    fn judge(&self) -> TokenStream {
+        let (terms, read_progress) = (self.state.terms(), self.state.read_progress());
+        let fail = |decision: &TokenStream, failure: &TokenStream| code!({ #read_progress __call.fail(#decision, &#failure, &mut #terms) });
+        let (retry, no_error) = (code!(__retry::Decision::Retry), code!(()));
+
+        let ended = self.ended();
+        let succeed = code!({ __call.succeed(&#terms); break 'call #ended });
+        let on_value = match &self.options.on_ok {
+            Some(on_ok) => {
+                let decision = callback::decide(on_ok, "__value");
+                let fail = fail(&code!(__decision), &no_error);
+                code!(match #decision { __retry::Decision::Stop => #succeed, __decision => #fail })
+            }
+            None => succeed,
+        };
+        let on_error = match &self.options.on {
+            Some(on) => fail(&callback::decide(on, "__error"), &self.inspect_error()),
+            None => fail(&retry, &self.inspect_error()),
+        };
+        self.match_result(&on_value, &on_error, &fail(&retry, &no_error))
+    }
+
+    fn notify(&self) -> Option<TokenStream> {
+        let notify = self.options.notify.as_ref()?;
+        let (span, none) = (at(notify.value.span()), code!(__retry::None));
+        let error = self.match_result(&none, &code!(__retry::Some(__error)), &none);
+        let arguments = quote_spanned!(span=> __call.attempts(), #error, __wait);
+        let call = callback::call(notify, "notify", &arguments);
+        if !is_async_closure(&notify.value) {
+            return Some(quote_spanned!(span=> __retry::Notified::done(#call);));
+        }
+        let (signal, timing) = (self.state.signal_between_attempts(), self.state.timing());
+        let (terms, ended) = (self.state.terms(), self.ended());
+        let deadline = match self.options.deadline {
+            Some(_) => code!(#timing.and_then(__retry::Timing::cutoff)),
+            None => none,
+        };
+        let done = quote_spanned!(span=> __retry::Notified::done(__output));
+        Some(code! {
+            if let __retry::Ok(__output) = __retry::race(#call, #deadline, #signal).await { #done; }
+            if !__call.still_retries(__wait, &mut #terms) { break 'call #ended; }
+        })
     }
 
     fn wait(&self) -> TokenStream {
-        let stop = self.signal(true);
+        let signal = self.state.signal_between_attempts();
         if !self.attempt.is_async {
-            code!(__retry::wait_blocking(__wait, #stop);)
-        } else if self.options.cancel.is_some() || self.options.shutdown.is_some() {
-            code!(_ = __retry::race(__retry::wait(__wait), __retry::None, #stop).await;)
+            code!(__retry::wait_blocking(__wait, #signal);)
+        } else if self.state.has_signal() {
+            code!(_ = __retry::race(__retry::wait(__wait), __retry::None, #signal).await;)
         } else {
             code!(__retry::wait(__wait).await;)
         }
     }
-}
 
-/// Whether `value` reads like `NAME` or `module::NAME`.
-fn is_static_or_const(value: &Expr) -> bool {
-    let Expr::Path(ExprPath { qself: None, path, .. }) = bare(value) else { return false };
-    let is_upper =
-        |segment: &PathSegment| segment.ident.to_string().starts_with(char::is_uppercase);
-    path.segments.iter().position(is_upper) == Some(path.segments.len() - 1)
+    fn wait_and_pay(&self) -> TokenStream {
+        let (wait, terms, ended) = (self.wait(), self.state.terms(), self.ended());
+        let opaque = code!(__retry::Inspected::OPAQUE);
+        let failure = self.match_result(&opaque, &self.inspect_error(), &opaque);
+        code! {
+            let mut __wait = __wait;
+            loop {
+                #wait
+                match __call.pay(&#failure, &mut #terms) {
+                    __retry::Payment::Made => break,
+                    __retry::Payment::Later(__next) => __wait = __next,
+                    __retry::Payment::Failed => break 'call #ended,
+                }
+            }
+        }
+    }
+
+    /// The function's result when the call ends with `__result`.
+    fn ended(&self) -> TokenStream {
+        if self.options.report { self.report(&self.optional_result()) } else { code!(__result) }
+    }
+
+    /// The function's result when `why` has ended the call, if any option can do that.
+    fn interrupted(&self, why: &TokenStream) -> Option<TokenStream> {
+        let culprit = self.options.interrupter()?;
+        if self.options.report {
+            return Some(self.report(&code!(__last_error.map(__retry::Err))));
+        }
+        let interrupted = self.options.interrupted.as_ref();
+        let error = callback::convert(why, interrupted, &code!(FromInterrupted), culprit);
+        Some(code!(__retry::Err(#error)))
+    }
+
+    fn report(&self, last: &TokenStream) -> TokenStream {
+        let (output, timing) = (&self.attempt.output, self.state.timing());
+        code!(<#output as __retry::Reported<_, _>>::from_report(__call.report(#timing, #last)))
+    }
+
+    /// A `match` on `__result`, whose arms see `__value`, `__error` or nothing.
+    fn match_result(
+        &self,
+        on_value: &TokenStream,
+        on_error: &TokenStream,
+        on_nothing: &TokenStream,
+    ) -> TokenStream {
+        if self.may_lack_result() {
+            return code!(match &__result {
+                __retry::Some(__retry::Ok(__value)) => #on_value,
+                __retry::Some(__retry::Err(__error)) => #on_error,
+                __retry::None => #on_nothing,
+            });
+        }
+        let view = quote_spanned!(self.output_span=> __retry::Fallible::view(&__result));
+        code!(match #view { __retry::Ok(__value) => #on_value, __retry::Err(__error) => #on_error })
+    }
+
+    /// What the runtime may see of `__error`. A ready classifier links the reader of shapes anyway.
+    fn inspect_error(&self) -> TokenStream {
+        let on = self.options.on.as_ref();
+        let is_ready_made = on.is_some_and(|on| has_word(on.value.to_token_stream(), "transient"));
+        let with_shapes = is_ready_made.then(|| code!(.with_shapes()));
+        code!(__retry::inspect(__error).get() #with_shapes)
+    }
+
+    /// `__result` as an `Option`.
+    fn optional_result(&self) -> TokenStream {
+        if self.may_lack_result() { code!(__result) } else { code!(__retry::Some(__result)) }
+    }
+
+    /// Under `report`, a timeout that no `on` has to judge needs no error. `__result` is then an `Option`.
+    fn may_lack_result(&self) -> bool {
+        self.options.report && self.options.timeout.is_some() && self.options.on.is_none()
+    }
+
+    fn has_cutoff(&self) -> bool {
+        let Options { deadline, timeout, breaker, .. } = self.options;
+        deadline.is_some() || timeout.is_some() || breaker.is_some()
+    }
+
+    /// Whether an attempt may impose something on the calls inside it, or has to be timed.
+    fn has_scope(&self) -> bool {
+        self.has_cutoff() || self.options.policy.watches_attempts
+    }
 }

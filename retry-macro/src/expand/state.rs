@@ -1,0 +1,212 @@
+//! What the options keep for the whole call. Only this file names these variables: the loop asks it
+//! for expressions.
+
+use proc_macro2::TokenStream;
+use quote::quote_spanned;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Expr, ExprPath, PathSegment};
+
+use crate::input::Attempt;
+use crate::options::{Options, Written};
+use crate::tokens::{Reach, at, bare, is_among, uses_of};
+
+pub struct State<'a> {
+    options: &'a Options,
+    is_async: bool,
+    /// Whether the function can read its idempotency key, which costs a system call to make.
+    has_key: bool,
+}
+
+impl<'a> State<'a> {
+    pub fn new(options: &'a Options, attempt: &Attempt) -> Self {
+        Self { options, is_async: attempt.is_async, has_key: may_read_key(options, attempt) }
+    }
+
+    /// Declares the policy. That stands apart, since it may have to come ahead of an async block.
+    pub fn declare_policy(&self) -> TokenStream {
+        let build = &self.options.policy.build;
+        if self.options.policy.is_const {
+            code!(const __POLICY: &__retry::Policy = &#build;)
+        } else {
+            code!(let __policy = #build;)
+        }
+    }
+
+    /// Declares all the rest. `arguments` takes the arguments in, which ends the limits' view of them.
+    pub fn declare(&self, arguments: &TokenStream) -> TokenStream {
+        let Options { cancel, shutdown, delays, progress, budget, breaker, bind, .. } =
+            self.options;
+        let timing = self.declare_timing();
+        let cancel = cancel.as_ref().map(|cancel| declare_signal(&code!(__cancel), cancel));
+        let shutdown = shutdown.as_ref().map(|stop| declare_signal(&code!(__shutdown), stop));
+        let delays = delays.as_ref().map(|Written { value, .. }| {
+            let waits = quote_spanned!(at(value.span())=> __retry::delays(#value));
+            let (policy, has_progress) = (self.policy(), progress.is_some());
+            code!(let mut __delays = __retry::DelayList::new(#waits, #policy, #has_progress);)
+        });
+        let progress = progress.as_ref().map(|Written { value, .. }| {
+            code!(#[allow(unused_assignments)] let (mut __progress, mut __progressed) = (#value, false);)
+        });
+        let guards = self.has_guards().then(|| code! { use __retry::Guard as _; });
+        let budget =
+            budget.as_ref().map(|guard| declare_guard(guard, &code!(__BUDGET), &code!(Budget)));
+        let breaker =
+            breaker.as_ref().map(|guard| declare_guard(guard, &code!(__BREAKER), &code!(Breaker)));
+        let key = match bind {
+            Some(_) if self.has_key => code!(let __key = __retry::idempotency_key();),
+            Some(_) => code!(let __key = __retry::Uuid::nil();),
+            None => code!(),
+        };
+        code! {
+            #timing #arguments #cancel #shutdown #delays #progress #budget #breaker #guards #key
+            let __here = || ();
+        }
+    }
+
+    fn declare_timing(&self) -> Option<TokenStream> {
+        let Options { deadline, timeout, policy, .. } = self.options;
+        let mode = self.mode();
+        if !self.starts_clock() {
+            let by_policy =
+                code!(let mut __timing = __retry::Timing::for_policy(#mode, &__policy););
+            return policy.is_inherited.then_some(by_policy);
+        }
+        let timeout = timeout.as_ref().map(|Written { value, .. }| code!(.timeout(#value)));
+        let deadline = deadline.as_ref().map(|Written { value, .. }| {
+            quote_spanned! {at(value.span())=>
+                __timing.deadline = __retry::Deadline::instant(#value, __timing.started);
+            }
+        });
+        Some(code! {
+            #[allow(unused_mut)]
+            let mut __timing = __retry::Timing::start(#mode) #timeout;
+            #deadline
+            let mut __timing = __retry::Some(__timing);
+        })
+    }
+
+    /// The runtime's `Options`, which borrows all of this for one step.
+    pub fn terms(&self) -> TokenStream {
+        let Options { policy, delays, progress, budget, breaker, .. } = self.options;
+        let mut fields = TokenStream::new();
+        if self.starts_clock() || policy.is_inherited {
+            fields.extend(code!(timing: __timing.as_mut(),));
+        }
+        if self.has_signal() {
+            let signal = self.signal_between_attempts();
+            fields.extend(code!(stop: __retry::Some(#signal),));
+        }
+        if progress.is_some() {
+            fields.extend(code!(progressed: __retry::Some(__progressed),));
+        }
+        if delays.is_some() {
+            fields.extend(code!(delays: __retry::Some(&mut __delays),));
+        }
+        fields.extend(budget.as_ref().map(|budget| guard_field(budget, code!(__BUDGET))));
+        fields.extend(breaker.as_ref().map(|breaker| guard_field(breaker, code!(__BREAKER))));
+
+        let (mode, policy) = (self.mode(), self.policy());
+        let plain =
+            code!(__retry::Options::new(__retry::type_name_of_val(&__here), #mode, #policy));
+        if fields.is_empty() { plain } else { code!(__retry::Options { #fields ..#plain }) }
+    }
+
+    /// The statement that reads `progress` again.
+    pub fn read_progress(&self) -> Option<TokenStream> {
+        let value = &self.options.progress.as_ref()?.value;
+        Some(quote_spanned! {at(value.span())=>
+            __progressed = ::core::mem::replace(&mut __progress, #value) != __progress;
+        })
+    }
+
+    /// What cuts an attempt short.
+    pub fn signal_during_attempt(&self) -> TokenStream {
+        if self.options.cancel.is_some() { code!(&mut __cancel) } else { code!(&mut ()) }
+    }
+
+    /// What cuts a wait short.
+    pub fn signal_between_attempts(&self) -> TokenStream {
+        match (&self.options.cancel, &self.options.shutdown) {
+            (Some(_), Some(_)) => code!(&mut (&mut __cancel, &mut __shutdown)),
+            (None, Some(_)) => code!(&mut __shutdown),
+            (_, None) => self.signal_during_attempt(),
+        }
+    }
+
+    /// An `Option<&Timing>`.
+    pub fn timing(&self) -> TokenStream {
+        if self.starts_clock() { code!(__timing.as_ref()) } else { code!(__retry::None) }
+    }
+
+    /// The idempotency key, where there is a `bind`.
+    pub fn key(&self) -> Option<TokenStream> {
+        self.options.bind.as_ref().map(|_| code!(__key))
+    }
+
+    pub fn has_signal(&self) -> bool {
+        self.options.cancel.is_some() || self.options.shutdown.is_some()
+    }
+
+    fn has_guards(&self) -> bool {
+        self.options.budget.is_some() || self.options.breaker.is_some()
+    }
+
+    fn starts_clock(&self) -> bool {
+        let Options { deadline, timeout, report, policy, .. } = self.options;
+        deadline.is_some() || timeout.is_some() || *report || policy.reads_clock
+    }
+
+    fn policy(&self) -> TokenStream {
+        if self.options.policy.is_const { code!(__POLICY) } else { code!(&__policy) }
+    }
+
+    fn mode(&self) -> TokenStream {
+        if self.is_async { code!(__retry::Mode::Async) } else { code!(__retry::Mode::Blocking) }
+    }
+}
+
+fn declare_signal(name: &TokenStream, Written { value, .. }: &Written) -> TokenStream {
+    quote_spanned! {at(value.span())=>
+        let #name = __retry::pin!(#value);
+        let mut #name = __retry::Once::new(#name);
+    }
+}
+
+/// A bare guard is a static called `own`.
+fn declare_guard(guard: &Written, own: &TokenStream, kind: &TokenStream) -> TokenStream {
+    let value = &guard.value;
+    if guard.is_bare() {
+        code!(static #own: __retry::#kind = __retry::#kind::new();)
+    } else if is_static_or_const(value) {
+        // A `const` would be a new one at each use, and never act. This does not compile with one.
+        quote_spanned!(at(value.span())=> { static _SHARED: &dyn ::core::marker::Sync = &#value; })
+    } else {
+        code!()
+    }
+}
+
+fn guard_field(guard @ Written { key, value }: &Written, own: TokenStream) -> TokenStream {
+    let value = if guard.is_bare() { own } else { quote_spanned!(at(value.span())=> (#value)) };
+    quote_spanned!(at(key.span())=> #key: #value.as_budget_or_breaker(),)
+}
+
+/// Whether `value` reads like `NAME` or `module::NAME`.
+fn is_static_or_const(value: &Expr) -> bool {
+    let Expr::Path(ExprPath { qself: None, path, .. }) = bare(value) else { return false };
+    let is_upper =
+        |segment: &PathSegment| segment.ident.to_string().starts_with(char::is_uppercase);
+    path.segments.iter().position(is_upper) == Some(path.segments.len() - 1)
+}
+
+/// Whether what `bind` names is used for anything but the methods that ignore its key.
+fn may_read_key(options: &Options, Attempt { body, wrapper, .. }: &Attempt) -> bool {
+    let Some(name) = &options.bind else { return false };
+    let callbacks = options.evaluated_in_loop().map(|option| &option.value);
+    let ignores_key = |reach: &Reach| match reach {
+        Reach::Method(method) => is_among(method, "number is_last time_left"),
+        Reach::Whole | Reach::Field(_) => false,
+    };
+    let uses = uses_of(&name.unraw().to_string(), code!(#body #wrapper #(#callbacks,)*));
+    !uses.iter().all(ignores_key)
+}
