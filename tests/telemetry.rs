@@ -76,10 +76,47 @@ fn retries_and_a_recovery_are_info_and_giving_up_is_one_warning() {
 }
 
 #[test]
-fn a_call_that_ends_on_its_first_try_is_silent() {
-    for service in [Service::failing(0), Service::dead().with(Fault::Permanent)] {
-        assert_eq!(logs(|| Api::get(&service))[1], [""; 0]);
+fn a_first_try_success_is_silent() {
+    assert_eq!(logs(|| Api::get(&Service::failing(0)))[1], [""; 0]);
+}
+
+#[test]
+fn an_error_that_is_not_retried_says_so_at_debug_only() {
+    let [info, debug] = logs(|| Api::get(&Service::dead().with(Fault::Permanent)));
+    let expected = [
+        r#"DEBUG retry_runtime: attempt failed function="telemetry::Api::get" attempt=1 error="not found""#,
+        r#"DEBUG retry_runtime: not retried function="telemetry::Api::get" attempt=1"#,
+    ];
+    assert_eq!((info.len(), debug), (0, expected.map(String::from).to_vec()));
+}
+
+/// OpenTelemetry has no unsigned numbers, and its bridge makes strings of them.
+#[test]
+fn attempt_is_a_signed_number_in_every_event() {
+    #[derive(Clone, Default)]
+    struct Attempts(Arc<Mutex<Vec<i64>>>);
+    impl tracing::field::Visit for Attempts {
+        fn record_i64(&mut self, _: &tracing::field::Field, number: i64) {
+            self.0.lock().unwrap().push(number);
+        }
+
+        fn record_debug(&mut self, field: &tracing::field::Field, _: &dyn std::fmt::Debug) {
+            assert_ne!(field.name(), "attempt");
+        }
     }
+    impl<S: tracing::Subscriber> tracing_subscriber::Layer<S> for Attempts {
+        fn on_event(
+            &self,
+            event: &tracing::Event<'_>,
+            _: tracing_subscriber::layer::Context<'_, S>,
+        ) {
+            event.record(&mut self.clone());
+        }
+    }
+    let attempts = Attempts::default();
+    let subscriber = tracing_subscriber::registry().with(attempts.clone());
+    logs(|| tracing::subscriber::with_default(subscriber, || Api::get(&Service::failing(1))));
+    assert_eq!(*attempts.0.lock().unwrap(), [1, 1, 2]);
 }
 
 #[test]

@@ -47,9 +47,12 @@ pub(crate) fn log(
         use tracing::level_filters::LevelFilter;
         use tracing::{field, info, warn};
 
-        if attempt == 1 && LevelFilter::current() >= LevelFilter::WARN {
+        let is_first_retry = attempt == 1 && matches!(event, Event::Retrying(_));
+        if is_first_retry && LevelFilter::current() >= LevelFilter::WARN {
             elapsed();
         }
+        // tracing-opentelemetry turns an unsigned number into a string.
+        let attempt = i64::from(attempt);
         let function = || function_path(name);
         let mut elapsed = || elapsed().map(field::debug);
         let cause = || cause().map(field::display);
@@ -63,6 +66,10 @@ pub(crate) fn log(
             // The breaker has said once that it is open.
             Event::GivingUp(Reason::CircuitOpen) => {
                 tracing::debug!(target: TARGET, function = function(), attempt, "refused by the breaker");
+            }
+            // An ordinary outcome, such as a 404, unless someone wonders why there was no retry.
+            Event::GivingUp(Reason::Permanent) if attempt == 1 => {
+                tracing::debug!(target: TARGET, function = function(), attempt, cause = cause(), "not retried");
             }
             Event::GivingUp(reason) => {
                 let reason = reason.label();
@@ -79,7 +86,7 @@ pub(crate) fn log_error(name: &'static str, attempt: u32, error: &dyn Display) {
     tracing::debug!(
         target: TARGET,
         function = function_path(name),
-        attempt,
+        attempt = i64::from(attempt),
         error = ?format!("{error:#}"),
         "attempt failed",
     );

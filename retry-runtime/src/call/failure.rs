@@ -59,7 +59,7 @@ impl Call {
         } else {
             self.tell_breaker(transient, cause, options);
         }
-        if let Some(text) = failure.text().filter(|_| transient || self.attempts > 1) {
+        if let Some(text) = failure.text() {
             telemetry::log_error(options.function, self.attempts, text);
         }
         let planned = match decision {
@@ -147,9 +147,7 @@ impl Call {
         let reason = if has_skipped { Reason::BudgetSpent } else { reason };
         self.reason = reason;
         telemetry::count_call(options.function, reason.label());
-        if reason != Reason::Permanent || self.attempts > 1 {
-            self.log(options, Event::GivingUp(reason), cause);
-        }
+        self.log(options, Event::GivingUp(reason), cause);
     }
 
     fn log(&mut self, options: &Options<'_>, event: Event, cause: FindCause<'_>) {
