@@ -134,7 +134,7 @@ fn many_threads_send_exactly_one_probe() {
         let service = Service::dead();
         stampede(|| {
             futures::executor::block_on(record(async {
-                testing::sleep(secs(7200)).await;
+                testing::sleep(secs(4000)).await;
                 guarded(&breaker, async || service.call()).await
             }))
         });
@@ -175,9 +175,9 @@ async fn by_default_it_opens_at_29_of_32_and_probes_within_a_second() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_hung_dependency_opens_it_whatever_ends_the_attempt() {
+async fn a_hang_counts_only_once_it_has_used_up_its_own_timeout() {
     macro_rules! check {
-        ($(($($option:tt)*) inside ($($outer:tt)*) gives $why:ident;)*) => {$({
+        ($(($($option:tt)*) inside ($($outer:tt)*) gives $why:ident, opens $opens:literal;)*) => {$({
             #[retry(attempts = 1, breaker = breaker, $($option)*)]
             async fn hung(breaker: &Breaker) -> Outcome {
                 std::future::pending().await
@@ -190,15 +190,17 @@ async fn a_hung_dependency_opens_it_whatever_ends_the_attempt() {
             for _ in 0..29 {
                 assert_eq!(outer(&breaker).await, Err(Interrupted::$why.into()));
             }
-            assert!(breaker.is_open());
+            assert_eq!(breaker.is_open(), $opens);
         })*};
     }
     check! {
-        (deadline = "1s") inside () gives DeadlineExceeded;
-        (deadline = "1s", timeout = "1s") inside () gives DeadlineExceeded;
-        (timeout = "1s", on = |_| false) inside () gives TimedOut;
-        () inside (deadline = "1s") gives DeadlineExceeded;
-        (timeout = "5s") inside (timeout = "1s") gives TimedOut;
+        (timeout = "1s", on = |_| false) inside () gives TimedOut, opens true;
+        (deadline = "1s", timeout = "1s") inside () gives DeadlineExceeded, opens true;
+        (timeout = "1s") inside (deadline = "1s") gives TimedOut, opens true;
+        (deadline = "1s", timeout = "5s") inside () gives DeadlineExceeded, opens false;
+        (deadline = "1s", timeout = None) inside () gives DeadlineExceeded, opens false;
+        () inside (deadline = "1s") gives DeadlineExceeded, opens false;
+        (timeout = "5s") inside (timeout = "1s") gives TimedOut, opens false;
     }
 }
 
@@ -307,12 +309,6 @@ async fn a_hold_refuses_the_calls_inside_a_probe_too() {
         guarded(&breaker, async || Ok(0)).await
     });
     assert_eq!(probe.await, OPEN);
-}
-
-#[tokio::test]
-async fn one_that_opened_in_virtual_time_does_not_wait_for_that_time() {
-    let breaker = record(testing::sleep(secs(3600)).then(|()| opened())).await.output;
-    feed(&breaker, 2, Ok(0)).await;
 }
 
 #[test]

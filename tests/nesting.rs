@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use retry_runtime::testing::{record, record_blocking};
-use retry_runtime::{Nested, Policy, Reason, RetryError, retry};
+use retry_runtime::{Interrupted, Nested, Policy, Reason, RetryError, retry};
 use support::{Fault, Service, classify, ms, secs};
 use tokio::time::{Instant, sleep};
 
@@ -290,33 +290,63 @@ mod when_shared {
 mod time_limits {
     use super::*;
 
-    #[retry(attempts = 9, base = "400ms", jitter = "none", nested = nested, report)]
-    async fn origin(service: &Service, nested: Nested) -> Result<usize, RetryError<Fault>> {
+    #[retry(attempts = 9, base = "400ms", jitter = "none", report)]
+    async fn origin(service: &Service) -> Result<usize, RetryError<Fault>> {
         service.send().await
     }
 
     #[tokio::test(start_paused = true)]
     async fn an_inner_call_ends_in_time_for_a_fallback() {
-        async fn or_cached(service: &Service, nested: Nested) -> Outcome {
-            let report = origin(service, nested).await.unwrap_err();
+        async fn or_cached(service: &Service) -> Outcome {
+            let report = origin(service).await.unwrap_err();
             assert_eq!(report.reason(), Reason::DeadlineExceeded);
             assert_eq!(report.into_last_error(), Some(Fault::Transient(2)));
             Ok(99)
         }
         #[retry(deadline = "1s")]
-        async fn deadline(service: &Service, nested: Nested) -> Outcome {
-            plain(async |_| or_cached(service, nested).await).await
+        async fn deadline(service: &Service) -> Outcome {
+            plain(async |_| or_cached(service).await).await
         }
         #[retry(timeout = "1s", deadline = "1h")]
-        async fn timeout(service: &Service, nested: Nested) -> Outcome {
-            or_cached(service, nested).await
+        async fn timeout(service: &Service) -> Outcome {
+            or_cached(service).await
         }
-        for nested in [Nested::Shared, Nested::Independent] {
-            let service = Service::dead();
-            assert_eq!((deadline(&service, nested).await, service.elapsed()), (Ok(99), ms(400)));
-            let service = Service::dead();
-            assert_eq!((timeout(&service, nested).await, service.elapsed()), (Ok(99), ms(400)));
+        let service = Service::dead();
+        assert_eq!((deadline(&service).await, service.elapsed()), (Ok(99), ms(400)));
+        let service = Service::dead();
+        assert_eq!((timeout(&service).await, service.elapsed()), (Ok(99), ms(400)));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_inner_call_that_hangs_leaves_time_for_a_fallback_only_with_a_limit_of_its_own() {
+        #[retry(deadline = limit)]
+        async fn live(service: &Service, limit: Option<Duration>) -> Outcome {
+            service.hang().await
         }
+        #[retry(deadline = "1s")]
+        async fn or_cached(limit: Option<Duration>) -> Outcome {
+            live(&Service::dead(), limit).await.or(Ok(99))
+        }
+        assert_eq!(or_cached(Some(ms(800))).await, Ok(99));
+        assert_eq!(or_cached(None).await, Err(Interrupted::DeadlineExceeded.into()));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_independent_call_and_those_inside_it_outlive_the_attempt_that_first_polls_them() {
+        #[retry(attempts = 2, base = "2s", jitter = "none")]
+        async fn patient(service: &Service) -> Outcome {
+            service.send().await
+        }
+        #[retry(attempts = 2, base = "2s", jitter = "none", nested = "independent", bind = attempt)]
+        async fn refresh(service: &Service) -> Outcome {
+            assert_eq!(attempt.time_left(), None);
+            patient(service).await
+        }
+        #[retry(attempts = 99, base = "1ms", factor = 1, timeout = "1s")]
+        async fn wait_for(refresh: impl Future<Output = Outcome> + Clone) -> Outcome {
+            refresh.await
+        }
+        assert_eq!(wait_for(refresh(&Service::failing(3)).shared()).await, Ok(4));
     }
 
     #[tokio::test]
@@ -336,7 +366,7 @@ mod time_limits {
 
     #[tokio::test(start_paused = true)]
     async fn time_left_sees_the_nearest_limit_of_any_layer() {
-        #[retry(bind = attempt, nested = "independent")]
+        #[retry(bind = attempt)]
         fn time_left() -> Result<Option<Duration>, Fault> {
             Ok(attempt.time_left())
         }

@@ -268,6 +268,28 @@ fn a_breaker_reports_each_change_once_and_no_refusal() {
 }
 
 #[test]
+fn a_named_breaker_has_its_name_in_events_and_metrics_as_text() {
+    let recorder = DebuggingRecorder::new();
+    let host = String::from("a\n\"b");
+    let open = || Breaker::named(&host).open_for(support::secs(1));
+    let [info, _] = metrics::with_local_recorder(&recorder, || logs(open));
+    assert_eq!(info, [r#"WARN retry_runtime: breaker opened function="manual" breaker="a\n\"b""#]);
+    let (key, ..) = recorder.snapshotter().snapshot().into_vec().remove(0);
+    assert!(key.key().labels().any(|label| (label.key(), label.value()) == ("breaker", &host)));
+}
+
+#[test]
+fn a_failure_that_no_breaker_can_be_told_of_is_a_warning() {
+    #[retry(attempts = 1, breaker = breakers[*at])]
+    fn call(breakers: &[Breaker], at: &mut usize) -> io::Result<()> {
+        *at += 1;
+        Err(io::ErrorKind::TimedOut.into())
+    }
+    let [info, _] = logs(|| call(&[Breaker::new(), Breaker::new()], &mut 0));
+    assert!(info[0].starts_with("WARN retry_runtime: breaker replaced during an attempt"));
+}
+
+#[test]
 fn metrics_count_calls_by_outcome_and_retries_and_waits() {
     let recorder = DebuggingRecorder::new();
     let services = [

@@ -39,8 +39,8 @@ pub(crate) enum Cause {
 impl Cause {
     /// Whether the dependency did not answer, or a gateway in front of it says that it did not.
     pub(crate) fn is_no_answer(self) -> bool {
-        use Cause::{Deadline, Grpc, Http, Lookup, Lost, Proxy, Refused, Timeout, Unreachable};
-        matches!(self, Timeout | Deadline | Lookup | Refused | Lost | Unreachable | Proxy | Http(502..=504 | 520..=524) | Grpc("Unavailable" | "DeadlineExceeded"))
+        use Cause::{Grpc, Http, Lookup, Lost, Proxy, Refused, Timeout, Unreachable};
+        matches!(self, Timeout | Lookup | Refused | Lost | Unreachable | Proxy | Http(502..=504 | 520..=524) | Grpc("Unavailable" | "DeadlineExceeded"))
     }
 
     /// Whether it is a fault of the network that can pass.

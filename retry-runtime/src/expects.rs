@@ -110,11 +110,20 @@ impl<E: From<Interrupted>> FromTimedOut for E {
 pub trait Verdict: Sized {
     /// The answer as a [`Decision`].
     fn decision(self) -> Decision;
+
+    /// The same for `on_ok`, and whether it says only "not ready yet", as a plain `true` does.
+    fn of_value(self) -> (Decision, bool) {
+        (self.decision(), false)
+    }
 }
 
 impl Verdict for bool {
     fn decision(self) -> Decision {
         self.into()
+    }
+
+    fn of_value(self) -> (Decision, bool) {
+        (self.into(), self)
     }
 }
 
@@ -179,6 +188,10 @@ impl<G, T: Borrow<G>> Guard<G> for Option<T> {
         self.as_ref().map(T::borrow)
     }
 }
+
+/// Takes each `static` and `const` that `budget` or `breaker` names. The compiler's error quotes it.
+#[inline]
+pub fn a_guard_must_be_a_static_and_not_a_const(_: impl Sized + 'static) {}
 
 /// What `delays = ...` accepts.
 pub fn delays<I: IntoIterator<Item: Borrow<Duration>>>(

@@ -132,19 +132,27 @@ pub(crate) fn record_wait(name: &'static str, wait: Duration) {
     metrics::histogram!("retry_wait_seconds", "function" => function_label(name)).record(wait);
 }
 
-pub(crate) fn breaker_changed(name: &'static str, is_open: bool) {
+pub(crate) fn breaker_changed(name: &'static str, breaker: Option<&str>, is_open: bool) {
     #[cfg(feature = "tracing")]
     if is_open {
-        tracing::warn!(target: TARGET, function = function_path(name), "breaker opened");
+        tracing::warn!(target: TARGET, function = function_path(name), breaker, "breaker opened");
     } else {
-        tracing::info!(target: TARGET, function = function_path(name), "breaker closed");
+        tracing::info!(target: TARGET, function = function_path(name), breaker, "breaker closed");
     }
     #[cfg(feature = "metrics")]
     {
-        let labels = [
-            ("function", function_label(name)),
-            ("state", if is_open { "open" } else { "closed" }),
-        ];
-        metrics::counter!("retry_breaker_changes_total", &labels).increment(1);
+        use metrics::Label;
+
+        let state = if is_open { "open" } else { "closed" };
+        let mut labels =
+            vec![Label::new("function", function_label(name)), Label::new("state", state)];
+        labels.extend(breaker.map(|breaker| Label::new("breaker", breaker.to_owned())));
+        metrics::counter!("retry_breaker_changes_total", labels).increment(1);
     }
+}
+
+/// A failure went uncounted, since `breaker` names another one than before the attempt.
+pub(crate) fn breaker_replaced(name: &'static str) {
+    #[cfg(feature = "tracing")]
+    tracing::warn!(target: TARGET, function = function_path(name), "breaker replaced during an attempt");
 }

@@ -1,19 +1,19 @@
 //! Calling the functions and closures that the user gave as options.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote_spanned;
+use quote::{ToTokens, quote_spanned};
 use syn::Expr;
 use syn::spanned::Spanned;
 
 use crate::options::Written;
 use crate::tokens::{at, bare};
 
-/// The `Decision` of `on` or `on_ok` about the variable `subject`.
-pub fn decide(classifier: &Written, subject: &str) -> TokenStream {
+/// What `on` or `on_ok` says about the variable `subject`, as the method `reading` of `Verdict` gives it.
+pub fn classify(classifier: &Written, subject: &str, reading: &str) -> TokenStream {
     let span = at(classifier.value.span());
-    let subject = Ident::new(subject, span);
-    let answer = call(classifier, "classify", &quote_spanned!(span=> #subject));
-    quote_spanned!(span=> __retry::Verdict::decision(#answer))
+    let [subject, reading] = [subject, reading].map(|name| Ident::new(name, span));
+    let answer = call(classifier, "classify", &subject.to_token_stream());
+    quote_spanned!(span=> __retry::Verdict::#reading(#answer))
 }
 
 /// Calls `callback`. A closure goes through the runtime's `helper`, whose bound types its parameters.

@@ -95,27 +95,23 @@ impl Loop<'_> {
         if !self.attempt.is_async {
             return then_restore_arguments(work);
         }
-        if !self.has_cutoff() && self.options.cancel.is_none() {
+        if !self.state.has_time_limit() && self.options.cancel.is_none() {
             return then_restore_arguments(code!(#work.await));
         }
 
-        let cutoff = if self.has_cutoff() { code!(__scope.cutoff()) } else { code!(__retry::None) };
+        let cutoff = self.state.cutoff(&code!(cutoff_of_attempt));
         let (signal, terms) = (self.state.signal_during_attempt(), self.state.terms());
         let raced = then_restore_arguments(code!(__retry::race(#work, #cutoff, #signal).await));
         let finished =
             if self.may_lack_result() { code!(__retry::Some(__done)) } else { code!(__done) };
         let (timed_out, interrupted) = (self.timed_out(), self.interrupted(&code!(__why)));
-        let give_way = self.options.breaker.as_ref().map(|_| {
-            code! { if __is_enclosing { __retry::give_way().await; } }
-        });
         code!({
             let __raced = #raced;
             match __raced {
                 __retry::Ok(__done) => #finished,
-                __retry::Err(__retry::CutOff::Attempt) => #timed_out,
-                __retry::Err(__retry::CutOff::Call { why: __why, is_enclosing: __is_enclosing }) => {
+                __retry::Err(__retry::Interrupted::TimedOut) => #timed_out,
+                __retry::Err(__why) => {
                     __call.interrupt(__why, &#terms);
-                    #give_way
                     break 'call #interrupted;
                 }
             }
@@ -141,23 +137,28 @@ impl Loop<'_> {
     fn judge(&self) -> TokenStream {
         let (terms, read_progress) = (self.state.terms(), self.state.read_progress());
         let fail = |decision: &TokenStream, failure: &TokenStream| code!({ #read_progress __call.fail(#decision, &#failure, &mut #terms) });
-        let (retry, no_error) = (code!(__retry::Decision::Retry), code!(()));
+        let retry = code!(__retry::Decision::Retry);
 
         let ended = self.ended();
         let succeed = code!({ __call.succeed(&#terms); break 'call #ended });
         let on_value = match &self.options.on_ok {
             Some(on_ok) => {
-                let decision = callback::decide(on_ok, "__value");
-                let fail = fail(&code!(__decision), &no_error);
-                code!(match #decision { __retry::Decision::Stop => #succeed, __decision => #fail })
+                let verdict = callback::classify(on_ok, "__value", "of_value");
+                let rejected = code!(__retry::NoError { is_not_ready: __is_not_ready });
+                let fail = fail(&code!(__decision), &rejected);
+                code!(match #verdict {
+                    (__retry::Decision::Stop, _) => #succeed,
+                    (__decision, __is_not_ready) => #fail,
+                })
             }
             None => succeed,
         };
         let on_error = match &self.options.on {
-            Some(on) => fail(&callback::decide(on, "__error"), &self.inspect_error()),
+            Some(on) => fail(&callback::classify(on, "__error", "decision"), &self.inspect_error()),
             None => fail(&retry, &self.inspect_error()),
         };
-        self.match_result(&on_value, &on_error, &fail(&retry, &no_error))
+        let on_timeout = fail(&retry, &code!(__retry::NoError { is_not_ready: false }));
+        self.match_result(&on_value, &on_error, &on_timeout)
     }
 
     fn notify(&self) -> Option<TokenStream> {
@@ -169,12 +170,9 @@ impl Loop<'_> {
         if !is_async_closure(&notify.value) {
             return Some(quote_spanned!(span=> __retry::Notified::done(#call);));
         }
-        let (signal, timing) = (self.state.signal_between_attempts(), self.state.timing());
+        let signal = self.state.signal_between_attempts();
+        let deadline = self.state.cutoff(&code!(cutoff_of_call));
         let (terms, ended) = (self.state.terms(), self.ended());
-        let deadline = match self.options.deadline {
-            Some(_) => code!(#timing.and_then(__retry::Timing::cutoff)),
-            None => none,
-        };
         let done = quote_spanned!(span=> __retry::Notified::done(__output));
         Some(code! {
             if let __retry::Ok(__output) = __retry::race(#call, #deadline, #signal).await { #done; }
@@ -267,13 +265,9 @@ impl Loop<'_> {
         self.options.report && self.options.timeout.is_some() && self.options.on.is_none()
     }
 
-    fn has_cutoff(&self) -> bool {
-        let Options { deadline, timeout, breaker, .. } = self.options;
-        deadline.is_some() || timeout.is_some() || breaker.is_some()
-    }
-
     /// Whether an attempt may impose something on the calls inside it, or has to be timed.
     fn has_scope(&self) -> bool {
-        self.has_cutoff() || self.options.policy.watches_attempts
+        let Options { breaker, policy, .. } = self.options;
+        self.state.has_time_limit() || breaker.is_some() || policy.watches_attempts
     }
 }

@@ -5,11 +5,12 @@ use proc_macro2::TokenStream;
 use quote::quote_spanned;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprPath, PathSegment};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, Expr, ExprPath, Stmt};
 
 use crate::input::Attempt;
 use crate::options::{Options, Written};
-use crate::tokens::{Reach, at, bare, is_among, uses_of};
+use crate::tokens::{Reach, at, is_among, last_segment, uses_of};
 
 pub struct State<'a> {
     options: &'a Options,
@@ -48,7 +49,11 @@ impl<'a> State<'a> {
         let progress = progress.as_ref().map(|Written { value, .. }| {
             code!(#[allow(unused_assignments)] let (mut __progress, mut __progressed) = (#value, false);)
         });
-        let guards = self.has_guards().then(|| code! { use __retry::Guard as _; });
+        let guards = self.has_guards().then(|| {
+            code! {
+            use __retry::Guard as _;
+            let mut __permits = <__retry::Permits as ::core::default::Default>::default(); }
+        });
         let budget =
             budget.as_ref().map(|guard| declare_guard(guard, &code!(__BUDGET), &code!(Budget)));
         let breaker =
@@ -103,8 +108,17 @@ impl<'a> State<'a> {
         if delays.is_some() {
             fields.extend(code!(delays: __retry::Some(&mut __delays),));
         }
-        fields.extend(budget.as_ref().map(|budget| guard_field(budget, code!(__BUDGET))));
-        fields.extend(breaker.as_ref().map(|breaker| guard_field(breaker, code!(__BREAKER))));
+        if self.has_guards() {
+            let budget = find_guard(budget.as_ref(), code!(__BUDGET));
+            let breaker = find_guard(breaker.as_ref(), code!(__BREAKER));
+            fields.extend(code! {
+                guards: __retry::Some(__retry::Guards {
+                    budget: #budget,
+                    breaker: #breaker,
+                    permits: &mut __permits,
+                }),
+            });
+        }
 
         let (mode, policy) = (self.mode(), self.policy());
         let plain =
@@ -139,6 +153,15 @@ impl<'a> State<'a> {
         if self.starts_clock() { code!(__timing.as_ref()) } else { code!(__retry::None) }
     }
 
+    /// When work is dropped, as the runtime's `Timing` says through `method`.
+    pub fn cutoff(&self, method: &TokenStream) -> TokenStream {
+        if self.has_time_limit() {
+            code!(__timing.as_ref().and_then(__retry::Timing::#method))
+        } else {
+            code!(__retry::None)
+        }
+    }
+
     /// The idempotency key, where there is a `bind`.
     pub fn key(&self) -> Option<TokenStream> {
         self.options.bind.as_ref().map(|_| code!(__key))
@@ -148,13 +171,16 @@ impl<'a> State<'a> {
         self.options.cancel.is_some() || self.options.shutdown.is_some()
     }
 
+    pub fn has_time_limit(&self) -> bool {
+        self.options.deadline.is_some() || self.options.timeout.is_some()
+    }
+
     fn has_guards(&self) -> bool {
         self.options.budget.is_some() || self.options.breaker.is_some()
     }
 
     fn starts_clock(&self) -> bool {
-        let Options { deadline, timeout, report, policy, .. } = self.options;
-        deadline.is_some() || timeout.is_some() || *report || policy.reads_clock
+        self.has_time_limit() || self.options.report || self.options.policy.reads_clock
     }
 
     fn policy(&self) -> TokenStream {
@@ -175,28 +201,45 @@ fn declare_signal(name: &TokenStream, Written { value, .. }: &Written) -> TokenS
 
 /// A bare guard is a static called `own`.
 fn declare_guard(guard: &Written, own: &TokenStream, kind: &TokenStream) -> TokenStream {
-    let value = &guard.value;
     if guard.is_bare() {
-        code!(static #own: __retry::#kind = __retry::#kind::new();)
-    } else if is_static_or_const(value) {
-        // A `const` would be a new one at each use, and never act. This does not compile with one.
-        quote_spanned!(at(value.span())=> { static _SHARED: &dyn ::core::marker::Sync = &#value; })
-    } else {
-        code!()
+        return code!(static #own: __retry::#kind = __retry::#kind::new(););
     }
+    // A guard in a `const` would be a new one at each use, and never act. It is a temporary, unlike
+    // a static or a `const` of plain data, and so cannot be borrowed for ever.
+    let checks = statics_and_consts(&guard.value).into_iter().map(|name| {
+        quote_spanned!(at(name.span())=> __retry::a_guard_must_be_a_static_and_not_a_const(&#name);)
+    });
+    checks.collect()
 }
 
-fn guard_field(guard @ Written { key, value }: &Written, own: TokenStream) -> TokenStream {
+/// The guard that the option names just now, as an `Option` of a reference.
+fn find_guard(option: Option<&Written>, own: TokenStream) -> TokenStream {
+    let Some(guard @ Written { key, value }) = option else { return code!(__retry::None) };
     let value = if guard.is_bare() { own } else { quote_spanned!(at(value.span())=> (#value)) };
-    quote_spanned!(at(key.span())=> #key: #value.as_budget_or_breaker(),)
+    quote_spanned!(at(key.span())=> #value.as_budget_or_breaker())
 }
 
-/// Whether `value` reads like `NAME` or `module::NAME`.
-fn is_static_or_const(value: &Expr) -> bool {
-    let Expr::Path(ExprPath { qself: None, path, .. }) = bare(value) else { return false };
-    let is_upper =
-        |segment: &PathSegment| segment.ident.to_string().starts_with(char::is_uppercase);
-    path.segments.iter().position(is_upper) == Some(path.segments.len() - 1)
+/// The paths in `value` that end in a name in capitals.
+fn statics_and_consts(value: &Expr) -> Vec<ExprPath> {
+    struct Collect(Vec<ExprPath>);
+    impl VisitMut for Collect {
+        fn visit_expr_path_mut(&mut self, path: &mut ExprPath) {
+            let name = last_segment(&path.path);
+            if name.contains(char::is_uppercase) && !name.contains(char::is_lowercase) {
+                self.0.push(path.clone());
+            }
+        }
+
+        /// What it declares is out of scope where the checks stand.
+        fn visit_block_mut(&mut self, block: &mut Block) {
+            if !block.stmts.iter().any(|statement| matches!(statement, Stmt::Item(_))) {
+                visit_mut::visit_block_mut(self, block);
+            }
+        }
+    }
+    let mut collect = Collect(Vec::new());
+    collect.visit_expr_mut(&mut value.clone());
+    collect.0
 }
 
 /// Whether what `bind` names is used for anything but the methods that ignore its key.

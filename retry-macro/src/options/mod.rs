@@ -39,6 +39,8 @@ pub struct Options {
 impl Options {
     pub fn parse(tokens: TokenStream, is_async: bool, errors: &mut Errors) -> Self {
         let mut raw = Raw::parse(tokens, errors);
+        let names_timeout = raw.has("timeout");
+        raw.remove_unset();
         let mut options = Self {
             policy: Policy::parse(&mut raw, errors),
             delays: raw.take("delays").and_then(|it| errors.check(delays(it))),
@@ -60,6 +62,14 @@ impl Options {
         };
         if !is_async {
             options.check_blocking(errors);
+        }
+        if let (Some(breaker), Some(_), false) =
+            (&options.breaker, &options.deadline, names_timeout)
+        {
+            let message = "this breaker would never hear of a hang: `deadline` is the caller's limit, and \
+                           does not count against the dependency; add `timeout = \"5s\"`, or \
+                           `timeout = None` if the body has a timeout of its own";
+            errors.add(&breaker.key, message);
         }
         options
     }
@@ -186,7 +196,7 @@ fn shared(written: Written, kind: &str) -> syn::Result<Written> {
     }
     match root {
         Expr::Path(callee)
-            if matches!(last_segment(&callee.path).as_str(), "new" | "default")
+            if matches!(last_segment(&callee.path).as_str(), "new" | "named" | "default")
                 && callee.path.segments.iter().any(|segment| segment.ident == kind) =>
         {
             let key = &written.key;

@@ -59,18 +59,19 @@ impl Raw {
         let own = tokens.by_ref().take_while(|token| !is_punct(Some(token), ';')).collect();
         let mut raw = Self::parse_list(own, errors);
         raw.inherit(Self::parse_list(tokens.collect(), errors));
-        // `timeout = None` is no timeout, and so a way to do without the block's.
-        for name in ["timeout", "deadline", "budget", "breaker"] {
-            if raw
-                .values
-                .iter()
-                .any(|(it, written)| *it == name && callee_name(&written.value) == "None")
-            {
-                raw.take(name);
-                raw.named.retain(|it| *it != name);
-            }
-        }
         raw
+    }
+
+    /// `timeout = None` is no timeout, and so a way to do without the block's.
+    pub fn remove_unset(&mut self) {
+        let is_unset = |(name, written): &(&str, Written)| {
+            is_among(name, "timeout deadline budget breaker")
+                && callee_name(&written.value) == "None"
+        };
+        while let Some(index) = self.values.iter().position(is_unset) {
+            let (unset, _) = self.values.remove(index);
+            self.named.retain(|name| *name != unset);
+        }
     }
 
     /// A default also gives way to a method's own option that it would otherwise override.

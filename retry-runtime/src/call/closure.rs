@@ -111,6 +111,6 @@ impl Call {
             self.succeed(options);
             return None;
         };
-        self.fail(on(error).into(), &(), options)
+        self.fail(on(error).into(), &super::NoError { is_not_ready: false }, options)
     }
 }

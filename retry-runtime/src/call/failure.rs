@@ -3,8 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use super::scope::Enclosing;
-use super::{Call, Options};
+use super::{Call, Options, Timing};
 use crate::cause::{Cause, Finding};
 use crate::error::{Decision, Interrupted, Reason};
 use crate::telemetry::{self, Event, FindCause};
@@ -16,16 +15,29 @@ pub trait Failure {
     fn text(&self) -> Option<&dyn Display>;
     /// What the error shows.
     fn finding(&self) -> Finding;
+    /// Whether the attempt only found that a result is not ready yet.
+    fn is_not_ready(&self) -> bool {
+        false
+    }
 }
 
-/// An attempt that gave no error.
-impl Failure for () {
+/// A failed attempt that has no error: it timed out, or `on_ok` rejected its value.
+pub struct NoError {
+    /// Whether `on_ok` did so with a plain `true`.
+    pub is_not_ready: bool,
+}
+
+impl Failure for NoError {
     fn text(&self) -> Option<&dyn Display> {
         None
     }
 
     fn finding(&self) -> Finding {
         Finding::default()
+    }
+
+    fn is_not_ready(&self) -> bool {
+        self.is_not_ready
     }
 }
 
@@ -50,14 +62,16 @@ impl Call {
     ) -> Option<Duration> {
         self.attempts = self.attempts.saturating_add(1);
         // Whatever error stands for a timeout, or none at all, the cause is known.
-        let timed_out = options.timing().is_some_and(super::Timing::has_timed_out);
+        let timed_out = options.timing().is_some_and(Timing::has_timed_out);
         let cause = &|| if timed_out { Some(Cause::Timeout) } else { failure.finding().cause };
         let transient = decision != Decision::Stop;
         if transient && self.reset_if_earned(options) {
             // An attempt that got that far shows that the dependency works.
-            self.credit_guards(true, options);
-        } else {
-            self.tell_breaker(transient, cause, options);
+            if let Some(guards) = &options.guards {
+                guards.credit(true, options.function, options.mode);
+            }
+        } else if !failure.is_not_ready() {
+            tell_breaker(transient, cause, options);
         }
         if let Some(text) = failure.text() {
             telemetry::log_error(options.function, self.attempts, text);
@@ -72,7 +86,7 @@ impl Call {
             Decision::RetryAfter(hint) => self.plan_wait(hint, options),
         };
         let wait = planned.map_err(|reason| self.give_up(options, reason, cause)).ok()?;
-        if options.budget.is_none() {
+        if options.guards.as_ref().is_none_or(|guards| guards.budget.is_none()) {
             telemetry::count_retry(options.function);
         }
         self.log(options, Event::Retrying(wait), cause);
@@ -82,11 +96,10 @@ impl Call {
     /// After a wait, pays the budget for the retry, or else skips that and plans the next wait.
     pub fn pay(&mut self, failure: &dyn Failure, options: &mut Options<'_>) -> Payment {
         // A wait that was cut short leads to no retry.
-        let Some(budget) = options.budget.filter(|_| !options.is_stopped()) else {
+        if options.is_stopped() {
             return Payment::Made;
-        };
-        if budget.withdraw(time::now(options.mode)) {
-            telemetry::count_retry(options.function);
+        }
+        if options.guards.as_mut().is_none_or(|guards| guards.pay(options.function, options.mode)) {
             return Payment::Made;
         }
         self.plan_wait(Duration::ZERO, options)
@@ -99,18 +112,8 @@ impl Call {
     pub fn interrupt(&mut self, why: Interrupted, options: &Options<'_>) {
         self.attempts = self.attempts.saturating_add(1);
         let cause = &|| Some(why.into());
-        if why != Interrupted::Cancelled {
-            self.tell_breaker(true, cause, options);
-        }
+        tell_breaker(false, cause, options);
         self.give_up(options, why.reason(), cause);
-    }
-
-    /// An attempt that got no answer counts against the dependency, even if it is not safe to repeat.
-    fn tell_breaker(&self, transient: bool, cause: FindCause<'_>, options: &Options<'_>) {
-        if let Some(breaker) = options.breaker {
-            let failed = transient || cause().is_some_and(Cause::is_no_answer);
-            breaker.record(self.pass, failed, options.mode, options.function);
-        }
     }
 
     /// Says whether the wait still makes sense after an async `notify`, which took time.
@@ -123,7 +126,7 @@ impl Call {
         let has_held_up = options.timing().is_some_and(|timing| timing.has_held_up(options.policy));
         let is_earned = has_held_up || options.progressed == Some(true);
         if is_earned {
-            *self = Self { attempts: 1, pass: self.pass, ..Self::NEW };
+            *self = Self { attempts: 1, ..Self::NEW };
             if let Some(timing) = &mut options.timing {
                 timing.counts_from = time::now(options.mode);
             }
@@ -159,19 +162,39 @@ impl Call {
     }
 }
 
+/// Tells the breaker what a failed attempt shows about the dependency, if it shows anything.
+fn tell_breaker(is_transient: bool, cause: FindCause<'_>, options: &Options<'_>) {
+    let Some(guards) = options.guards.as_ref().filter(|guards| guards.breaker.is_some()) else {
+        return;
+    };
+    let failed = if options.timing().is_some_and(Timing::has_timed_out) {
+        true
+    } else if options.callers_limit().is_some_and(|limit| time::now(Mode::Async) >= limit) {
+        // The caller has run out of patience, and the body may have passed that on to its client.
+        return;
+    } else {
+        match cause() {
+            // This process ended the attempt, here or in an inner call.
+            Some(Cause::Cancelled | Cause::Deadline | Cause::CircuitOpen) => return,
+            // No answer counts even where it is not safe to repeat the request.
+            cause => is_transient || cause.is_some_and(Cause::is_no_answer),
+        }
+    };
+    guards.tell_breaker(failed, options.function, options.mode);
+}
+
 /// Refuses a wait after which no attempt could begin. Only a limit that is set reads the clock.
 fn check_wait(wait: Duration, options: &mut Options<'_>) -> Result<(), Reason> {
-    let end = |mode: Mode| time::after(time::now(mode), wait);
-    let own = options.timing().and_then(|timing| timing.deadline);
     // Only async functions set these limits, so they are on that clock.
-    let limit = own.into_iter().chain(Enclosing::current().limit.map(|limit| limit.at)).min();
+    let reaches = |limit| time::after(time::now(Mode::Async), wait) >= limit;
     if options.is_stopped() {
         Err(Reason::Cancelled)
-    } else if limit.is_some_and(|limit| end(Mode::Async) >= limit) {
+    } else if options.callers_limit().is_some_and(reaches) {
         Err(Reason::DeadlineExceeded)
     } else if options.timing().is_some_and(|timing| !timing.allows_wait(wait, options.policy)) {
         Err(Reason::MaxElapsed)
-    } else if options.breaker.is_some_and(|it| it.is_open() && it.refuses_at(end(options.mode))) {
+    } else if options.guards.as_ref().is_some_and(|guards| guards.refuses_after(wait, options.mode))
+    {
         Err(Reason::CircuitOpen)
     } else {
         Ok(())

@@ -5,6 +5,7 @@
 mod attempt;
 mod closure;
 mod failure;
+mod guards;
 mod options;
 mod race;
 mod scope;
@@ -15,13 +16,13 @@ use std::time::Duration;
 use uuid::Uuid;
 
 pub use self::attempt::{Attempt, idempotency_key};
-pub use self::failure::{Failure, Payment};
+pub use self::failure::{Failure, NoError, Payment};
+pub use self::guards::{Guards, Permits};
 pub use self::options::Options;
-pub use self::race::{CutOff, give_way, race};
-use self::scope::{Enclosing, Limit, Scope};
+pub use self::race::race;
+use self::scope::Scope;
 pub use self::timing::Timing;
 use crate::error::{Interrupted, Reason, RetryError};
-use crate::guard::{Breaker, Pass};
 use crate::policy::{Nested, Schedule};
 use crate::telemetry::{self, Event};
 use crate::time::{self, Instant, Mode};
@@ -34,8 +35,6 @@ pub struct Call {
     schedule: Schedule,
     /// Stands in for the start in logs, since a plain first attempt does not read the clock.
     first_failure: Option<Instant>,
-    /// How the breaker let the latest attempt through.
-    pass: Pass,
     /// Whether the running attempt has been promised that it is the last.
     is_final: bool,
     /// Why the call gave up, once it has.
@@ -48,7 +47,6 @@ impl Call {
         attempts: 0,
         schedule: Schedule::START,
         first_failure: None,
-        pass: Pass::Ordinary,
         is_final: false,
         reason: Reason::Exhausted,
     };
@@ -64,13 +62,14 @@ impl Call {
             Interrupted::Cancelled
         } else if options.timing().is_some_and(|timing| timing.is_past_deadline(self.attempts)) {
             Interrupted::DeadlineExceeded
-        } else if let Some(pass) =
-            options.breaker.map_or(Some(Pass::Ordinary), |it| pass(it, options))
+        } else if options
+            .guards
+            .as_mut()
+            .is_some_and(|guards| !guards.admit(options.function, options.mode))
         {
-            self.pass = pass;
-            return Ok(());
-        } else {
             Interrupted::CircuitOpen
+        } else {
+            return Ok(());
         };
         self.give_up(options, why.reason(), &|| None);
         Err(why)
@@ -81,13 +80,11 @@ impl Call {
     pub fn begin(&self, options: &mut Options<'_>) -> Scope {
         Scope {
             limit: options.timing.as_mut().and_then(|timing| timing.begin_attempt(self.attempts)),
-            single_attempt: match options.policy.nested {
-                Some(Nested::Shared) if self.attempts > 0 => Some(true),
-                Some(Nested::Independent) => Some(false),
-                _ => None,
+            nested: match options.policy.nested {
+                Some(Nested::Shared) if self.attempts == 0 => None,
+                nested => nested,
             },
-            has_breaker: options.breaker.is_some(),
-            probe: options.breaker.filter(|_| self.pass == Pass::Probe).map(Breaker::id),
+            probe: options.guards.as_ref().and_then(Guards::probe),
         }
     }
 
@@ -101,7 +98,7 @@ impl Call {
             number: self.attempts.saturating_add(1),
             is_last,
             own_limit: own_limit.map(|limit| (limit, options.mode)),
-            enclosing_limit: Enclosing::current().limit.map(|Limit { at, .. }| at),
+            enclosing_limit: options.enclosing().limit,
             key,
         }
     }
@@ -117,10 +114,9 @@ impl Call {
     /// Refuses an attempt after the one that is running, or has just failed.
     #[inline]
     fn check_count(&self, options: &mut Options<'_>) -> Result<(), Reason> {
-        let obeys = options.policy.nested != Some(Nested::Independent);
         if !self.schedule.has_next(options.policy, options.delays.as_deref_mut()) {
             Err(Reason::Exhausted)
-        } else if self.is_final || obeys && Enclosing::current().single_attempt {
+        } else if self.is_final || options.enclosing().single_attempt {
             Err(Reason::Nested)
         } else {
             Ok(())
@@ -131,7 +127,9 @@ impl Call {
     // Inlined, a success never builds `options`. A debug build would only pay for the copies.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn succeed(&self, options: &Options<'_>) {
-        self.credit_guards(self.attempts > 0, options);
+        if let Some(guards) = &options.guards {
+            guards.credit(self.attempts > 0, options.function, options.mode);
+        }
         if self.attempts == 0 {
             telemetry::count_call(options.function, "ok");
         } else {
@@ -150,16 +148,6 @@ impl Call {
             &|| None,
             elapsed,
         );
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn credit_guards(&self, was_retry: bool, options: &Options<'_>) {
-        if let Some(budget) = options.budget {
-            budget.earn(was_retry);
-        }
-        if let Some(breaker) = options.breaker {
-            breaker.record(self.pass, false, options.mode, options.function);
-        }
     }
 
     /// The `elapsed` of log events, if it is known.
@@ -205,16 +193,6 @@ impl Call {
             interrupted,
         })
     }
-}
-
-/// Refusing the calls that a probe makes would fail every probe, so they count as part of it.
-#[inline]
-fn pass(breaker: &Breaker, options: &Options<'_>) -> Option<Pass> {
-    if !breaker.is_open() {
-        return Some(Pass::Ordinary);
-    }
-    breaker
-        .admit(time::now(options.mode), Enclosing::current().probes.contains(&Some(breaker.id())))
 }
 
 #[cfg(test)]

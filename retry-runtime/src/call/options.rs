@@ -1,9 +1,10 @@
 //! What the loop tells [`Call`](super::Call) at each step.
 
+use super::guards::Guards;
+use super::scope::Enclosing;
 use super::timing::Timing;
-use crate::guard::{Breaker, Budget};
-use crate::policy::{Delays, Policy};
-use crate::time::{Mode, Signal};
+use crate::policy::{Delays, Nested, Policy};
+use crate::time::{Instant, Mode, Signal, earlier};
 
 /// A function's options, borrowed for one step.
 ///
@@ -24,10 +25,8 @@ pub struct Options<'a> {
     pub delays: Option<&'a mut dyn Delays>,
     /// With `progress`, whether the latest failed attempt changed it.
     pub progressed: Option<bool>,
-    /// `budget`.
-    pub budget: Option<&'a Budget>,
-    /// `breaker`.
-    pub breaker: Option<&'a Breaker>,
+    /// `budget` and `breaker`.
+    pub guards: Option<Guards<'a>>,
 }
 
 impl<'a> Options<'a> {
@@ -35,13 +34,34 @@ impl<'a> Options<'a> {
     #[inline]
     #[must_use]
     pub fn new(function: &'static str, mode: Mode, policy: &'a Policy) -> Self {
-        let (timing, stop, delays, budget, breaker) = (None, None, None, None, None);
-        Self { function, mode, policy, timing, stop, delays, progressed: None, budget, breaker }
+        Self {
+            function,
+            mode,
+            policy,
+            timing: None,
+            stop: None,
+            delays: None,
+            progressed: None,
+            guards: None,
+        }
     }
 
     #[inline]
     pub(super) fn timing(&self) -> Option<&Timing> {
         self.timing.as_deref()
+    }
+
+    /// What the enclosing calls impose on this one.
+    #[inline]
+    pub(super) fn enclosing(&self) -> Enclosing {
+        let is_shielded = self.policy.nested == Some(Nested::Independent);
+        if is_shielded { Enclosing::NOTHING } else { Enclosing::current() }
+    }
+
+    /// When the caller stops waiting: at the `deadline`, or at an enclosing call's limit.
+    #[inline]
+    pub(super) fn callers_limit(&self) -> Option<Instant> {
+        earlier(self.timing().and_then(|timing| timing.deadline), self.enclosing().limit)
     }
 
     #[inline]

@@ -9,43 +9,32 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use crate::error::Interrupted;
-use crate::guard::BreakerId;
+use crate::guard::GuardId;
+use crate::policy::Nested;
 use crate::time::{self, Instant, TaskId};
 
-/// A `deadline` or `timeout`.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Limit {
-    pub(super) at: Instant,
-    pub(super) why: Interrupted,
-}
-
-impl Limit {
-    /// The earlier of two, or on a tie the first.
-    #[inline]
-    pub(super) fn nearer(first: Option<Self>, second: Option<Self>) -> Option<Self> {
-        second.filter(|second| first.is_none_or(|first| second.at < first.at)).or(first)
-    }
-}
+/// How many breakers' probes can enclose a call. Beyond that, the outermost is forgotten, and a call
+/// through that breaker is admitted as any other.
+const MOST_PROBES: usize = 4;
 
 /// What one attempt imposes.
 #[derive(Clone, Copy, Debug)]
 pub struct Scope {
-    pub(super) limit: Option<Limit>,
-    /// `Some(true)` leaves inner calls one attempt, and `Some(false)` shields them from that.
-    pub(super) single_attempt: Option<bool>,
+    /// The nearer of its `deadline` and its `timeout`.
+    pub(super) limit: Option<Instant>,
+    /// Its `nested`, if that is in force: `Shared` is so only from the second attempt on.
+    pub(super) nested: Option<Nested>,
     /// The breaker whose probe the attempt is.
-    pub(super) probe: Option<BreakerId>,
-    pub(super) has_breaker: bool,
+    pub(super) probe: Option<GuardId>,
 }
 
 /// What all the attempts around the running code impose, taken together.
 #[derive(Clone, Copy)]
 pub(super) struct Enclosing {
-    pub(super) limit: Option<Limit>,
+    pub(super) limit: Option<Instant>,
     pub(super) single_attempt: bool,
     /// The innermost first.
-    pub(super) probes: [Option<BreakerId>; 4],
+    pub(super) probes: [Option<GuardId>; MOST_PROBES],
     /// An attempt that runs an executor polls other tasks, whose calls are not inside it.
     task: Option<TaskId>,
 }
@@ -56,10 +45,15 @@ thread_local! {
 }
 
 impl Enclosing {
+    pub(super) const NOTHING: Self =
+        Self { limit: None, single_attempt: false, probes: [None; MOST_PROBES], task: None };
+
     #[inline]
     pub(super) fn current() -> Self {
-        let nothing = Self { limit: None, single_attempt: false, probes: [None; 4], task: None };
-        ENCLOSING.get().filter(|enclosing| enclosing.task == time::task_id()).unwrap_or(nothing)
+        match ENCLOSING.get() {
+            Some(enclosing) if enclosing.task == time::task_id() => enclosing,
+            _ => Self::NOTHING,
+        }
     }
 }
 
@@ -67,7 +61,7 @@ impl Scope {
     /// Runs a blocking attempt, or one poll of an async one.
     #[inline]
     pub fn run<R>(&self, work: impl FnOnce() -> R) -> R {
-        let imposes = self.limit.is_some() || self.single_attempt.is_some() || self.probe.is_some();
+        let imposes = self.limit.is_some() || self.nested.is_some() || self.probe.is_some();
         let _restore = imposes.then(|| self.enter());
         work()
     }
@@ -80,8 +74,12 @@ impl Scope {
 
     fn enter(&self) -> Restore {
         let mut inside = Enclosing { task: time::task_id(), ..Enclosing::current() };
-        inside.limit = Limit::nearer(inside.limit, self.limit);
-        inside.single_attempt = self.single_attempt.unwrap_or(inside.single_attempt);
+        match self.nested {
+            Some(Nested::Shared) => inside.single_attempt = true,
+            Some(Nested::Independent) => (inside.limit, inside.single_attempt) = (None, false),
+            None => {}
+        }
+        inside.limit = time::earlier(inside.limit, self.limit);
         if self.probe.is_some() && !inside.probes.contains(&self.probe) {
             inside.probes.rotate_right(1);
             inside.probes[0] = self.probe;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::scope::Limit;
+use super::race::Cutoff;
 use crate::error::Interrupted;
 use crate::policy::Policy;
 use crate::time::{self, Instant, Mode};
@@ -62,15 +62,33 @@ impl Timing {
         self.deadline.is_some_and(|deadline| self.start_of_attempt(attempts) >= deadline)
     }
 
-    /// Starts an attempt's `timeout`, and returns the limit that would cut the attempt off.
+    /// Starts an attempt's `timeout`, and returns the time at which the attempt is cut off.
     #[inline]
-    pub(super) fn begin_attempt(&mut self, attempts: u32) -> Option<Limit> {
+    pub(super) fn begin_attempt(&mut self, attempts: u32) -> Option<Instant> {
         self.attempt_started = self.start_of_attempt(attempts);
-        let deadline = self.deadline.map(|at| Limit { at, why: Interrupted::DeadlineExceeded });
-        let timeout = self.attempt_end().map(|at| Limit { at, why: Interrupted::TimedOut });
-        Limit::nearer(deadline, timeout)
+        time::earlier(self.deadline, self.attempt_end())
     }
 
+    /// What cuts the running attempt off. On a tie it is the deadline, which leaves no time for another.
+    #[inline]
+    #[must_use]
+    pub fn cutoff_of_attempt(&self) -> Cutoff {
+        match self.attempt_end() {
+            Some(end) if self.deadline.is_none_or(|deadline| end < deadline) => {
+                Some((end, Interrupted::TimedOut))
+            }
+            _ => self.cutoff_of_call(),
+        }
+    }
+
+    /// What cuts off work between two attempts.
+    #[inline]
+    #[must_use]
+    pub fn cutoff_of_call(&self) -> Cutoff {
+        Some((self.deadline?, Interrupted::DeadlineExceeded))
+    }
+
+    #[inline]
     fn attempt_end(&self) -> Option<Instant> {
         Some(time::after(self.attempt_started, self.timeout?))
     }

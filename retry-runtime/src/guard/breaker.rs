@@ -1,19 +1,30 @@
 //! A circuit breaker that many calls share.
 
-use std::num::NonZeroUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::identity::{GuardId, Identity};
 use crate::telemetry;
 use crate::time::{self, Instant, Mode};
 
+/// The longest default times before a probe. Each second that a breaker stays open after its
+/// dependency is back costs a second of calls, while a probe costs one request.
+const FIRST_COOLDOWN: Duration = Duration::from_millis(500);
+const LATER_COOLDOWN: Duration = Duration::from_secs(1);
+
+/// For how many cooldowns a failure is reason to refuse. After one, a probe's result may still be due.
+const COOLDOWNS_OF_EVIDENCE: u32 = 2;
+
+/// Stands for the function in the events of a change that was made by hand.
+const BY_HAND: &str = "manual";
+
 /// Stops all attempts on a dependency that is down, and probes it until it is back.
 ///
-/// A refused call gets [`Interrupted::CircuitOpen`](crate::Interrupted::CircuitOpen). An attempt
-/// counts against the dependency if `on` would retry it, or if it got no answer. Any other error
-/// shows that the dependency is there.
+/// A refused call gets [`Interrupted::CircuitOpen`](crate::Interrupted::CircuitOpen). It refuses only on
+/// fresh evidence: after two cooldowns with no failure, it lets every call through until a result
+/// decides. The manual says [which attempts count](crate::manual::outages#the-breaker).
 ///
 /// ```
 /// use retry_runtime::{Breaker, retry};
@@ -28,63 +39,99 @@ use crate::time::{self, Instant, Mode};
 /// ```
 #[derive(Debug)]
 pub struct Breaker {
+    identity: Identity,
+    name: Option<String>,
     threshold: u32,
     /// One bit for each attempt in the window.
     window: u64,
     cooldown: Option<Duration>,
-    /// The latest attempts, newest lowest, 1 for a failure. While healthy, a success only reads it.
-    history: AtomicU64,
-    /// Mirrors `state.is_some()`, so that a closed breaker takes no lock.
-    is_open: AtomicBool,
-    pub(super) state: Mutex<Option<Open>>,
+    pub(super) state: Mutex<State>,
+    // These mirror the state, so that a healthy breaker is only read.
+    closings: AtomicU32,
+    may_refuse: AtomicBool,
+    is_spotless: AtomicBool,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Open {
-    next_probe: Instant,
-    /// Until then, not even a probe that was already under way gets through, or closes it.
+#[derive(Debug)]
+pub(super) struct State {
+    verdict: Verdict,
+    /// The end of `open_for`. Until then it refuses everything, and hears nothing.
     held_until: Option<Instant>,
-    /// When it opened, or last let a probe through.
-    opened: Instant,
+    /// How often it has closed.
+    closings: u32,
 }
 
-impl Open {
-    fn is_held(&self, now: Instant) -> bool {
-        self.held_until.is_some_and(|end| now < end)
+/// What the results so far say about the dependency.
+#[derive(Debug)]
+enum Verdict {
+    /// `history` has the latest attempts, newest lowest, with 1 for a failure.
+    Closed {
+        history: u64,
+    },
+    Open {
+        next_probe: Instant,
+        evidence_ends: Instant,
+    },
+}
+
+impl State {
+    fn is_held(&self, time: Instant) -> bool {
+        self.held_until.is_some_and(|end| time < end)
     }
 
-    /// A breaker that a recording has opened in virtual time must not stay open until that comes.
-    fn is_probe_due(&self, now: Instant) -> bool {
-        now >= self.next_probe || !self.is_held(now) && now + LATER_PROBES < self.opened
+    fn refuses_at(&self, time: Instant) -> bool {
+        match self.verdict {
+            _ if self.is_held(time) => true,
+            Verdict::Closed { .. } => false,
+            Verdict::Open { next_probe, evidence_ends } => time < next_probe.min(evidence_ends),
+        }
+    }
+
+    fn close(&mut self) {
+        self.verdict = Verdict::Closed { history: 0 };
+        self.closings = self.closings.wrapping_add(1);
     }
 }
 
-/// Tells one breaker from another, by its address.
-pub(crate) type BreakerId = NonZeroUsize;
-
-/// The terms on which an attempt was let through.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Pass {
-    Ordinary,
-    Probe,
+/// Which breaker let an attempt through, when, and on what terms.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pass {
+    pub(crate) issuer: GuardId,
+    closings: u32,
+    pub(crate) is_probe: bool,
 }
-
-/// The longest default times before a probe. Each second that a breaker stays open after its
-/// dependency is back costs a second of calls, while a probe costs one request.
-const FIRST_PROBE: Duration = Duration::from_millis(500);
-const LATER_PROBES: Duration = Duration::from_secs(1);
-
-/// Stands for the function in the events of a change that was made by hand.
-const BY_HAND: &str = "manual";
 
 impl Breaker {
     /// Opens when 29 of the last 32 attempts failed. It probes after 250 to 500 ms, and then every
     /// 0.5 to 1 s.
     #[must_use]
     pub const fn new() -> Self {
-        let (history, is_open, state) =
-            (AtomicU64::new(0), AtomicBool::new(false), Mutex::new(None));
-        Self { threshold: 29, window: u32::MAX as u64, cooldown: None, history, is_open, state }
+        Self {
+            identity: Identity::new(),
+            name: None,
+            threshold: 29,
+            window: u32::MAX as u64,
+            cooldown: None,
+            state: Mutex::new(State {
+                verdict: Verdict::Closed { history: 0 },
+                held_until: None,
+                closings: 0,
+            }),
+            closings: AtomicU32::new(0),
+            may_refuse: AtomicBool::new(false),
+            is_spotless: AtomicBool::new(true),
+        }
+    }
+
+    /// [`new`](Self::new), with a name for its events and metrics, such as the host that it guards.
+    ///
+    /// ```
+    /// let host = String::from("search.internal");
+    /// let breaker = retry_runtime::Breaker::named(&host).opens_at(10, 20);
+    /// ```
+    #[must_use]
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..Self::new() }
     }
 
     /// Opens when `failures` of the last `attempts` failed.
@@ -104,123 +151,157 @@ impl Breaker {
         self
     }
 
-    /// Sets a fixed time for which it refuses attempts before each probe, give or take a tenth.
-    ///
-    /// That is also a probe's lease: if one has not reported by then, another goes through.
+    /// Sets a fixed time from one probe to the next, give or take a tenth.
     #[must_use]
     pub const fn cooldown(mut self, cooldown: Duration) -> Self {
         self.cooldown = Some(cooldown);
         self
     }
 
-    /// Whether it has opened, and no probe has succeeded since.
-    #[inline]
+    /// Whether it is held by [`open_for`](Self::open_for), or has opened and no probe has succeeded since.
     pub fn is_open(&self) -> bool {
-        self.is_open.load(Relaxed)
+        let state = self.lock();
+        matches!(state.verdict, Verdict::Open { .. }) || state.is_held(time::now(Mode::Async))
     }
 
-    /// Refuses every attempt for at least `duration`, and then probes as usual.
+    /// Refuses every attempt for at least `duration`, and counts no result in that time. Afterwards it
+    /// is as it was before.
     pub fn open_for(&self, duration: Duration) {
-        let opened = time::now(Mode::Async);
-        let end = time::after(opened, duration);
-        self.change(BY_HAND, |state| {
-            let open = state.unwrap_or(Open { next_probe: end, held_until: None, opened });
-            Some(Open {
-                next_probe: open.next_probe.max(end),
-                held_until: open.held_until.max(Some(end)),
-                opened,
-            })
+        let now = time::now(Mode::Async);
+        let end = time::after(now, duration);
+        self.change(BY_HAND, now, |state| state.held_until = state.held_until.max(Some(end)));
+    }
+
+    /// Closes it, ends any hold, and forgets the failures so far.
+    pub fn close(&self) {
+        self.change(BY_HAND, time::now(Mode::Async), |state| {
+            state.held_until = None;
+            state.close();
         });
     }
 
-    /// Closes it, and forgets the failures so far.
-    pub fn close(&self) {
-        self.change(BY_HAND, |_| None);
+    #[inline]
+    pub(crate) fn id(&self) -> GuardId {
+        self.identity.get()
     }
 
-    pub(crate) fn id(&self) -> BreakerId {
-        std::ptr::NonNull::from(self).addr()
-    }
-
-    /// Lets an attempt through while open, if a probe is due or the attempt is part of one.
-    #[cold]
-    pub(crate) fn admit(&self, now: Instant, is_inside_probe: bool) -> Option<Pass> {
-        let mut state = self.lock();
-        let Some(open) = state.as_mut() else { return Some(Pass::Ordinary) };
-        if is_inside_probe {
-            return (!open.is_held(now)).then_some(Pass::Probe);
+    /// Lets an attempt of `function` through, or refuses it.
+    ///
+    /// To refuse the calls that a probe makes would fail every probe, so they count as part of it.
+    #[inline]
+    pub(crate) fn admit(
+        &self,
+        function: &'static str,
+        mode: Mode,
+        is_inside_probe: impl FnOnce() -> bool,
+    ) -> Option<Pass> {
+        if self.may_refuse.load(Relaxed) {
+            return self.admit_while_open(function, time::now(mode), is_inside_probe());
         }
-        open.is_probe_due(now).then(|| {
-            (open.next_probe, open.opened) = (self.cooled_down(now, LATER_PROBES), now);
-            Pass::Probe
+        Some(Pass { issuer: self.id(), closings: self.closings.load(Relaxed), is_probe: false })
+    }
+
+    #[cold]
+    fn admit_while_open(
+        &self,
+        function: &'static str,
+        now: Instant,
+        is_inside_probe: bool,
+    ) -> Option<Pass> {
+        self.change(function, now, |state| {
+            if state.is_held(now) || state.refuses_at(now) && !is_inside_probe {
+                return None;
+            }
+            let mut pass = Pass { issuer: self.id(), closings: state.closings, is_probe: false };
+            if let Verdict::Open { next_probe, .. } = &mut state.verdict {
+                pass.is_probe = true;
+                if !is_inside_probe {
+                    *next_probe = self.cooled_down(now, LATER_COOLDOWN);
+                }
+            }
+            Some(pass)
         })
     }
 
-    /// Whether an attempt at `time` would be refused, as things stand.
-    pub(crate) fn refuses_at(&self, time: Instant) -> bool {
-        self.lock().is_some_and(|open| !open.is_probe_due(time))
+    /// Whether an attempt after `wait` would be refused, as things stand.
+    pub(crate) fn refuses_after(&self, wait: Duration, mode: Mode) -> bool {
+        self.may_refuse.load(Relaxed) && self.lock().refuses_at(time::after(time::now(mode), wait))
     }
 
-    /// Takes in how an attempt of `function` went.
+    /// What is left of `open_for`.
+    pub(crate) fn hold_left(&self, mode: Mode) -> Option<Duration> {
+        self.lock().held_until?.checked_duration_since(time::now(mode))
+    }
+
+    /// Takes in how the attempt of `function` that holds `pass` went.
     #[inline]
-    pub(crate) fn record(&self, pass: Pass, failed: bool, mode: Mode, function: &'static str) {
-        if pass == Pass::Probe && self.is_open() {
-            self.record_probe(failed, time::now(mode), function);
-        // Stragglers from before it opened say nothing about the present.
-        } else if (failed || self.history.load(Relaxed) != 0)
-            && !self.is_open()
-            && self.push(failed)
-        {
-            self.trip(time::now(mode), function);
+    pub(crate) fn record(&self, pass: Pass, failed: bool, function: &'static str, mode: Mode) {
+        if failed || !self.is_spotless.load(Relaxed) {
+            self.weigh(pass, failed, function, time::now(mode));
         }
     }
 
-    /// Adds an attempt to the history, and says whether that is one failure too many.
     #[cold]
-    fn push(&self, failed: bool) -> bool {
-        let pushed = |history: u64| (history << 1 | u64::from(failed)) & self.window;
-        let (Ok(before) | Err(before)) =
-            self.history.fetch_update(Relaxed, Relaxed, |it| Some(pushed(it)));
-        failed && pushed(before).count_ones() >= self.threshold
-    }
-
-    #[cold]
-    fn trip(&self, now: Instant, function: &'static str) {
-        let open =
-            Open { next_probe: self.cooled_down(now, FIRST_PROBE), held_until: None, opened: now };
-        self.change(function, |state| state.or(Some(open)));
-    }
-
-    #[cold]
-    fn record_probe(&self, failed: bool, now: Instant, function: &'static str) {
-        self.change(function, |state| {
-            let open = state.filter(|open| failed || open.is_held(now))?;
-            let next_probe =
-                self.cooled_down(now, LATER_PROBES).max(open.held_until.unwrap_or(now));
-            Some(Open { next_probe, ..open })
+    fn weigh(&self, pass: Pass, failed: bool, function: &'static str, now: Instant) {
+        let cooldown = self.cooldown.unwrap_or(LATER_COOLDOWN);
+        let fresh_until = time::after(now, cooldown.saturating_mul(COOLDOWNS_OF_EVIDENCE));
+        self.change(function, now, |state| {
+            // An attempt from before it last closed tells of an outage that is over.
+            if pass.closings != state.closings || state.is_held(now) {
+                return;
+            }
+            match &mut state.verdict {
+                Verdict::Closed { history } => {
+                    *history = (*history << 1 | u64::from(failed)) & self.window;
+                    if failed && history.count_ones() >= self.threshold {
+                        let next_probe = self.cooled_down(now, FIRST_COOLDOWN);
+                        state.verdict = Verdict::Open { next_probe, evidence_ends: fresh_until };
+                    }
+                }
+                // The next probe is not put off: those of a hung dependency have to overlap, or the
+                // evidence would run out between two of their timeouts.
+                Verdict::Open { evidence_ends, .. } if failed => *evidence_ends = fresh_until,
+                Verdict::Open { .. } if pass.is_probe => state.close(),
+                // A success that began before it opened says nothing about the present.
+                Verdict::Open { .. } => {}
+            }
         });
     }
 
-    /// Replaces the state, and reports it if that opens or closes the breaker.
-    fn change(&self, function: &'static str, change: impl FnOnce(Option<Open>) -> Option<Open>) {
+    /// Changes the state and its mirrors, and reports it if that opens or closes the breaker.
+    fn change<R>(
+        &self,
+        function: &'static str,
+        now: Instant,
+        change: impl FnOnce(&mut State) -> R,
+    ) -> R {
         let mut state = self.lock();
-        *state = change(*state);
-        self.history.store(0, Relaxed);
-        let (is_open, was_open) = (state.is_some(), self.is_open.swap(state.is_some(), Relaxed));
+        let changed = change(&mut state);
+        self.publish(state, function, now);
+        changed
+    }
+
+    fn publish(&self, state: MutexGuard<'_, State>, function: &'static str, now: Instant) {
+        let is_open = matches!(state.verdict, Verdict::Open { .. }) || state.is_held(now);
+        let was_open = self.may_refuse.swap(is_open, Relaxed);
+        self.is_spotless.store(matches!(state.verdict, Verdict::Closed { history: 0 }), Relaxed);
+        self.closings.store(state.closings, Relaxed);
         // A subscriber may itself make a call through this breaker.
         drop(state);
         if is_open != was_open {
-            telemetry::breaker_changed(function, is_open);
+            telemetry::breaker_changed(function, self.name.as_deref(), is_open);
         }
     }
 
     fn cooled_down(&self, now: Instant, default: Duration) -> Instant {
-        let around = |it: Duration| (it.saturating_sub(it / 10), it.saturating_add(it / 10));
-        let (low, high) = self.cooldown.map_or((default / 2, default), around);
-        time::after(now, time::draw(low, high))
+        let (shortest, longest) = match self.cooldown {
+            Some(set) => (set.saturating_sub(set / 10), set.saturating_add(set / 10)),
+            None => (default / 2, default),
+        };
+        time::after(now, time::draw(shortest, longest))
     }
 
-    fn lock(&self) -> MutexGuard<'_, Option<Open>> {
+    fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

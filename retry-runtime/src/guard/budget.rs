@@ -5,7 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use super::identity::{GuardId, Identity};
 use crate::time::Instant;
+
+/// A retry that works shows that retries work, so it earns several, and a recovery speeds up as it goes.
+const RETRIES_EARNED_BY_A_RETRY: u64 = 3;
 
 /// A stock of retries for all calls to one dependency, so that an outage does not multiply them.
 ///
@@ -25,6 +29,7 @@ use crate::time::Instant;
 /// ```
 #[derive(Debug)]
 pub struct Budget {
+    identity: Identity,
     capacity: u32,
     successes_per_retry: u32,
     refill_every: Duration,
@@ -40,6 +45,7 @@ impl Budget {
     #[must_use]
     pub const fn new() -> Self {
         Self {
+            identity: Identity::new(),
             capacity: 30,
             successes_per_retry: 10,
             refill_every: Duration::from_secs(1),
@@ -69,35 +75,49 @@ impl Budget {
         self
     }
 
+    pub(crate) fn id(&self) -> GuardId {
+        self.identity.get()
+    }
+
     #[inline]
     pub(crate) fn earn(&self, was_retry: bool) {
-        // A retry that works shows that retries work, so a recovery speeds up as it goes.
-        let credit = if was_retry { 3 * u64::from(self.successes_per_retry) } else { 1 };
-        _ = self
-            .debt
-            .fetch_update(Relaxed, Relaxed, |debt| (debt > 0).then(|| debt.saturating_sub(credit)));
+        self.repay(if was_retry { RETRIES_EARNED_BY_A_RETRY * self.price() } else { 1 });
     }
 
     /// Takes one retry, if there is one.
     pub(crate) fn withdraw(&self, now: Instant) -> bool {
-        let price = u64::from(self.successes_per_retry);
-        let limit = u64::from(self.capacity) * price;
+        self.refill(now);
+        let most_debt = u64::from(self.capacity) * self.price();
+        let borrow = |debt: u64| Some(debt + self.price()).filter(|debt| *debt <= most_debt);
+        self.debt.fetch_update(Relaxed, Relaxed, borrow).is_ok()
+    }
+
+    /// Credits the retries that time has earned.
+    fn refill(&self, now: Instant) {
         let mut refilled = self.refilled.lock().unwrap_or_else(PoisonError::into_inner);
-        let since = refilled.get_or_insert(now);
-        // It lies ahead if a recording has left it there, in virtual time.
-        *since = now.min(*since);
-        let intervals = (now.saturating_duration_since(*since).as_nanos())
-            .checked_div(self.refill_every.as_nanos())
-            .and_then(|intervals| u32::try_from(intervals).ok())
-            .unwrap_or(u32::MAX);
-        let credit = u64::from(intervals) * price;
-        let (Ok(debt) | Err(debt)) =
-            self.debt.fetch_update(Relaxed, Relaxed, |debt| Some(debt.saturating_sub(credit)));
+        let since = *refilled.get_or_insert(now);
+        let elapsed = now.saturating_duration_since(since);
+        let intervals = match elapsed.as_nanos().checked_div(self.refill_every.as_nanos()) {
+            Some(intervals) => u32::try_from(intervals).unwrap_or(u32::MAX),
+            None => u32::MAX,
+        };
+        let is_full = self.repay(u64::from(intervals) * self.price());
         // Time spent full earns nothing.
-        *since = if debt <= credit { now } else { *since + self.refill_every * intervals };
-        self.debt
-            .fetch_update(Relaxed, Relaxed, |debt| Some(debt + price).filter(|debt| *debt <= limit))
-            .is_ok()
+        *refilled = Some(if is_full { now } else { since + self.refill_every * intervals });
+    }
+
+    /// Lowers the debt, and says whether that has cleared it.
+    #[inline]
+    fn repay(&self, credit: u64) -> bool {
+        let lower = |debt: u64| (debt > 0).then(|| debt.saturating_sub(credit));
+        let (Ok(debt) | Err(debt)) = self.debt.fetch_update(Relaxed, Relaxed, lower);
+        debt <= credit
+    }
+
+    /// What one retry costs, in successes.
+    #[inline]
+    fn price(&self) -> u64 {
+        self.successes_per_retry.into()
     }
 }
 

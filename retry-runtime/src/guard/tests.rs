@@ -14,6 +14,8 @@ fn while_all_is_healthy_neither_guard_locks_or_changes() {
     }
     let (budget, breaker) = (Budget::new(), Breaker::new());
     let _locks = (hold(&budget.refilled), hold(&breaker.state));
+    // The first use draws the breaker's identity.
+    call(&budget, &breaker).unwrap();
     let before = format!("{budget:?} {breaker:?}");
     for _ in 0..100 {
         call(&budget, &breaker).unwrap();

@@ -13,7 +13,9 @@ pub use uuid::Uuid;
 
 pub use self::arguments::*;
 pub use self::inspect::{Inspected, inspect};
-pub use crate::call::{Call, CutOff, Options, Payment, Timing, give_way, idempotency_key, race};
+pub use crate::call::{
+    Call, Guards, NoError, Options, Payment, Permits, Timing, idempotency_key, race,
+};
 pub use crate::error::{Decision, Interrupted};
 pub use crate::expects::*;
 pub use crate::guard::{Breaker, Budget};

@@ -40,6 +40,15 @@ pub(crate) fn after(start: Instant, duration: Duration) -> Instant {
     start + duration.min(Duration::from_secs(100 * 365 * 24 * 3600))
 }
 
+/// The earlier of two times, either of which may be missing.
+#[inline]
+pub(crate) fn earlier(first: Option<Instant>, second: Option<Instant>) -> Option<Instant> {
+    match (first, second) {
+        (Some(first), Some(second)) => Some(first.min(second)),
+        _ => first.or(second),
+    }
+}
+
 /// The wait between two attempts of an async function.
 #[must_use]
 pub fn wait(duration: Duration) -> Timer {
