@@ -91,7 +91,7 @@ impl<'a> State<'a> {
         })
     }
 
-    /// The runtime's `Options`, which borrows all of this for one step.
+    /// The runtime's `Terms`, which borrows all of this for one step.
     pub fn terms(&self) -> TokenStream {
         let Options { policy, delays, progress, budget, breaker, .. } = self.options;
         let mut fields = TokenStream::new();
@@ -121,9 +121,8 @@ impl<'a> State<'a> {
         }
 
         let (mode, policy) = (self.mode(), self.policy());
-        let plain =
-            code!(__retry::Options::new(__retry::type_name_of_val(&__here), #mode, #policy));
-        if fields.is_empty() { plain } else { code!(__retry::Options { #fields ..#plain }) }
+        let plain = code!(__retry::Terms::new(__retry::type_name_of_val(&__here), #mode, #policy));
+        if fields.is_empty() { plain } else { code!(__retry::Terms { #fields ..#plain }) }
     }
 
     /// The statement that reads `progress` again.

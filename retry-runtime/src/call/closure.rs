@@ -3,7 +3,7 @@
 use std::any::type_name;
 use std::time::Duration;
 
-use super::{Call, Options, Timing};
+use super::{Call, Terms, Timing};
 use crate::error::Decision;
 use crate::policy::Policy;
 use crate::time::{self, Mode};
@@ -49,10 +49,10 @@ impl Policy {
             let (mut call, mut timing) = (Call::NEW, Timing::for_policy(Mode::Async, &self));
             loop {
                 let wait = {
-                    let scope = call.begin(&mut self.options::<A>(Mode::Async, &mut timing));
+                    let scope = call.begin(&mut self.terms::<A>(Mode::Async, &mut timing));
                     let result = scope.around(async { attempt().await }).await;
-                    let options = &mut self.options::<A>(Mode::Async, &mut timing);
-                    let Some(wait) = call.judge(&result, &mut on, options) else { break result };
+                    let terms = &mut self.terms::<A>(Mode::Async, &mut timing);
+                    let Some(wait) = call.judge(&result, &mut on, terms) else { break result };
                     wait
                 };
                 time::wait(wait).await;
@@ -84,17 +84,17 @@ impl Policy {
         D: Into<Decision>,
     {
         let (mut call, mut timing) = (Call::NEW, Timing::for_policy(Mode::Blocking, self));
-        let options = &mut self.options::<A>(Mode::Blocking, &mut timing);
+        let terms = &mut self.terms::<A>(Mode::Blocking, &mut timing);
         loop {
-            let result = call.begin(options).run(&mut attempt);
-            let Some(wait) = call.judge(&result, &mut on, options) else { break result };
+            let result = call.begin(terms).run(&mut attempt);
+            let Some(wait) = call.judge(&result, &mut on, terms) else { break result };
             drop(result);
             time::wait_blocking(wait, &mut ());
         }
     }
 
-    fn options<'a, A>(&'a self, mode: Mode, timing: &'a mut Option<Timing>) -> Options<'a> {
-        Options { timing: timing.as_mut(), ..Options::new(type_name::<A>(), mode, self) }
+    fn terms<'a, A>(&'a self, mode: Mode, timing: &'a mut Option<Timing>) -> Terms<'a> {
+        Terms { timing: timing.as_mut(), ..Terms::new(type_name::<A>(), mode, self) }
     }
 }
 
@@ -105,12 +105,12 @@ impl Call {
         &mut self,
         result: &Result<T, E>,
         on: impl FnOnce(&E) -> D,
-        options: &mut Options<'_>,
+        terms: &mut Terms<'_>,
     ) -> Option<Duration> {
         let Err(error) = result else {
-            self.succeed(options);
+            self.succeed(terms);
             return None;
         };
-        self.fail(on(error).into(), &super::NoError { is_not_ready: false }, options)
+        self.fail(on(error).into(), &super::NoError { is_not_ready: false }, terms)
     }
 }

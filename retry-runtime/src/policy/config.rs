@@ -8,7 +8,7 @@ use serde::de::{self, DeserializeSeed, MapAccess, Visitor};
 use serde::ser::{self, SerializeMap};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Attempts, Jitter, Nested, Policy};
+use super::settings::{Attempts, Jitter, Nested, Policy, unlimited};
 
 const FIELDS: &[&str] = &[
     "attempts",
@@ -126,7 +126,7 @@ fn set(policy: &mut Policy, field: &str, text: &str) -> Result<(), String> {
     let expected_count = "expected a whole number from 1 to 4294967295, or \"unlimited\"";
     *policy = match field {
         _ if text.is_empty() => *policy,
-        "attempts" if text == "unlimited" => super::unlimited(*policy),
+        "attempts" if text == "unlimited" => unlimited(*policy),
         "attempts" => policy.attempts(text.parse().or(Err(expected_count))?),
         "base" => policy.base(duration()?),
         "factor" => policy.factor(text.parse().or(Err("expected a number such as 2 or 1.5"))?),
@@ -178,7 +178,7 @@ fn durations(policy: &Policy) -> impl Iterator<Item = (&'static str, Duration)> 
 
 /// The rules that the attribute applies to literals.
 fn check(policy: &Policy) -> Result<(), String> {
-    if let Some((field, _)) = durations(policy).find(|(_, it)| it.is_zero()) {
+    if let Some((field, _)) = durations(policy).find(|(_, duration)| duration.is_zero()) {
         return Err(format!("`{field}` must be longer than zero"));
     }
     Err(match policy.attempts {

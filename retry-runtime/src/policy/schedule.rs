@@ -3,7 +3,7 @@
 use std::iter::{FusedIterator, Peekable};
 use std::time::Duration;
 
-use super::{Attempts, Jitter, Policy};
+use super::settings::{Attempts, Jitter, Policy};
 use crate::error::Reason;
 use crate::time::draw;
 

@@ -1,15 +1,11 @@
 //! The one seam at which another clock can stand in for the platform's.
 
 use std::cell::Cell;
-use std::pin::Pin;
 use std::task::Context;
 use std::time::Duration;
 
-use super::platform::Instant;
+use super::platform::{Instant, Timer};
 use super::signal::Signal;
-
-/// Boxed, so that a call which never waits does not carry a timer's bytes.
-pub type Timer = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
 
 /// A replacement for the functions of the same names in [`time`](super).
 pub(crate) trait Clock {

@@ -12,10 +12,9 @@ use std::time::Duration;
 use rand::rngs::{SmallRng, SysRng};
 use rand::{RngExt, SeedableRng};
 
-pub use self::clock::Timer;
 pub(crate) use self::clock::{Clock, with_clock};
-pub use self::platform::Instant;
 pub(crate) use self::platform::*;
+pub use self::platform::{Instant, Timer};
 pub use self::signal::{Once, Signal, StopFuture};
 
 /// The kind of function that a call belongs to, which decides whose time it keeps.

@@ -8,6 +8,9 @@ pub(crate) use executor::*;
 pub use host::Instant;
 pub(crate) use host::*;
 
+/// Boxed, so that a call which never waits does not carry a timer's bytes.
+pub type Timer = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
+
 #[cfg(not(all(target_arch = "wasm32", target_os = "unknown")))]
 mod host {
     pub use std::time::Instant;
@@ -60,8 +63,7 @@ mod executor {
     pub(super) use tokio::task::unconstrained;
     pub(crate) use tokio::task::{Id as TaskId, try_id as task_id, yield_now};
 
-    use super::Instant;
-    use crate::time::clock::Timer;
+    use super::{Instant, Timer};
 
     pub(crate) fn executor_now() -> Instant {
         tokio::time::Instant::now().into_std()
@@ -81,8 +83,7 @@ mod executor {
     pub(super) use std::convert::identity as unconstrained;
     use std::task::Poll;
 
-    use super::Instant;
-    use crate::time::clock::Timer;
+    use super::{Instant, Timer};
 
     pub(crate) type TaskId = std::convert::Infallible;
 

@@ -10,7 +10,7 @@ use crate::time::{Instant, Mode, Signal, earlier};
 ///
 /// They are put together anew for each step, so that the future stores only the options that
 /// it has, and no borrow lasts across an attempt.
-pub struct Options<'a> {
+pub struct Terms<'a> {
     /// The type name of a closure in the function, which spells out its path.
     pub function: &'static str,
     /// Whether the function is async.
@@ -29,7 +29,7 @@ pub struct Options<'a> {
     pub guards: Option<Guards<'a>>,
 }
 
-impl<'a> Options<'a> {
+impl<'a> Terms<'a> {
     /// No options beyond `policy`.
     #[inline]
     #[must_use]

@@ -1,0 +1,180 @@
+//! After an attempt: whether to wait, and for how long. None of this is generic.
+
+use std::time::Duration;
+
+use super::failure::Failure;
+use super::state::Call;
+use super::terms::Terms;
+use super::timing::Timing;
+use crate::cause::Cause;
+use crate::error::{Decision, Interrupted, Reason};
+use crate::telemetry::{self, Event, FindCause};
+use crate::time::{self, Mode};
+
+/// What came of [`Call::pay`].
+pub enum Payment {
+    /// The next attempt may be admitted.
+    Made,
+    /// Try again after this wait.
+    Later(Duration),
+    /// The call is over, with its last result.
+    Failed,
+}
+
+impl Call {
+    /// Ends the call with a success.
+    // Inlined, a success never builds `terms`. A debug build would only pay for the copies.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn succeed(&self, terms: &Terms<'_>) {
+        if let Some(guards) = &terms.guards {
+            guards.credit(self.attempts > 0, terms.function, terms.mode);
+        }
+        if self.attempts == 0 {
+            telemetry::count_call(terms.function, "ok");
+        } else {
+            self.recover(terms.function, terms.mode, terms.timing());
+        }
+    }
+
+    #[cold]
+    fn recover(&self, function: &'static str, mode: Mode, timing: Option<&Timing>) {
+        telemetry::count_call(function, "recovered");
+        let elapsed = &mut || self.logged_elapsed(time::now(mode), timing);
+        telemetry::log(
+            function,
+            self.attempts.saturating_add(1),
+            Event::Recovered,
+            &|| None,
+            elapsed,
+        );
+    }
+
+    /// Takes in a failed attempt. Returns the wait before the next, or `None` to end the call.
+    #[cold]
+    pub fn fail(
+        &mut self,
+        decision: Decision,
+        failure: &dyn Failure,
+        terms: &mut Terms<'_>,
+    ) -> Option<Duration> {
+        self.attempts = self.attempts.saturating_add(1);
+        // Whatever error stands for a timeout, or none at all, the cause is known.
+        let timed_out = terms.timing().is_some_and(Timing::has_timed_out);
+        let cause = &|| if timed_out { Some(Cause::Timeout) } else { failure.finding().cause };
+        let transient = decision != Decision::Stop;
+        if transient && self.reset_if_earned(terms) {
+            // An attempt that got that far shows that the dependency works.
+            if let Some(guards) = &terms.guards {
+                guards.credit(true, terms.function, terms.mode);
+            }
+        } else if !failure.is_not_ready() {
+            tell_breaker(transient, cause, terms);
+        }
+        if let Some(text) = failure.text() {
+            telemetry::log_error(terms.function, self.attempts, text);
+        }
+        let planned = match decision {
+            // An inner call has obeyed the same signal.
+            Decision::Stop if terms.is_stopped() && cause() == Some(Cause::Cancelled) => {
+                Err(Reason::Cancelled)
+            }
+            Decision::Stop => Err(Reason::Permanent),
+            Decision::Retry => self.plan_wait(Duration::ZERO, terms),
+            Decision::RetryAfter(hint) => self.plan_wait(hint, terms),
+        };
+        let wait = planned.map_err(|reason| self.give_up(terms, reason, cause)).ok()?;
+        if terms.guards.as_ref().is_none_or(|guards| guards.budget.is_none()) {
+            telemetry::count_retry(terms.function);
+        }
+        self.log(terms, Event::Retrying(wait), cause);
+        Some(wait)
+    }
+
+    /// After a wait, pays the budget for the retry, or else skips that and plans the next wait.
+    pub fn pay(&mut self, failure: &dyn Failure, terms: &mut Terms<'_>) -> Payment {
+        // A wait that was cut short leads to no retry.
+        if terms.is_stopped() {
+            return Payment::Made;
+        }
+        if terms.guards.as_mut().is_none_or(|guards| guards.pay(terms.function, terms.mode)) {
+            return Payment::Made;
+        }
+        self.plan_wait(Duration::ZERO, terms)
+            .map_err(|_| self.give_up(terms, Reason::BudgetSpent, &|| failure.finding().cause))
+            .map_or(Payment::Failed, Payment::Later)
+    }
+
+    /// Ends the call, whose running attempt was dropped.
+    #[cold]
+    pub fn interrupt(&mut self, why: Interrupted, terms: &Terms<'_>) {
+        self.attempts = self.attempts.saturating_add(1);
+        let cause = &|| Some(why.into());
+        tell_breaker(false, cause, terms);
+        self.give_up(terms, why.reason(), cause);
+    }
+
+    /// Says whether the wait still makes sense after an async `notify`, which took time.
+    pub fn still_retries(&mut self, wait: Duration, terms: &mut Terms<'_>) -> bool {
+        check_wait(wait, terms).map_err(|reason| self.give_up(terms, reason, &|| None)).is_ok()
+    }
+
+    /// Counts the attempt as the first, if it made progress or ran for long.
+    fn reset_if_earned(&mut self, terms: &mut Terms<'_>) -> bool {
+        let has_held_up = terms.timing().is_some_and(|timing| timing.has_held_up(terms.policy));
+        let is_earned = has_held_up || terms.progressed == Some(true);
+        if is_earned {
+            *self = Self { attempts: 1, ..Self::NEW };
+            if let Some(timing) = &mut terms.timing {
+                timing.counts_from = time::now(terms.mode);
+            }
+        }
+        is_earned
+    }
+
+    /// The wait before the next attempt, or the reason why there is none.
+    fn plan_wait(&mut self, hint: Duration, terms: &mut Terms<'_>) -> Result<Duration, Reason> {
+        self.check_count(terms)?;
+        let wait = self.schedule.next(terms.policy, terms.delays.as_deref_mut(), hint)?;
+        check_wait(wait, terms)?;
+        telemetry::record_wait(terms.function, wait);
+        Ok(wait)
+    }
+}
+
+/// Tells the breaker what a failed attempt shows about the dependency, if it shows anything.
+fn tell_breaker(is_transient: bool, cause: FindCause<'_>, terms: &Terms<'_>) {
+    let Some(guards) = terms.guards.as_ref().filter(|guards| guards.breaker.is_some()) else {
+        return;
+    };
+    let failed = if terms.timing().is_some_and(Timing::has_timed_out) {
+        true
+    } else if terms.callers_limit().is_some_and(|limit| time::now(Mode::Async) >= limit) {
+        // The caller has run out of patience, and the body may have passed that on to its client.
+        return;
+    } else {
+        match cause() {
+            // This process ended the attempt, here or in an inner call.
+            Some(Cause::Cancelled | Cause::Deadline | Cause::CircuitOpen) => return,
+            // No answer counts even where it is not safe to repeat the request.
+            cause => is_transient || cause.is_some_and(Cause::is_no_answer),
+        }
+    };
+    guards.tell_breaker(failed, terms.function, terms.mode);
+}
+
+/// Refuses a wait after which no attempt could begin. Only a limit that is set reads the clock.
+fn check_wait(wait: Duration, terms: &mut Terms<'_>) -> Result<(), Reason> {
+    // Only async functions set these limits, so they are on that clock.
+    let reaches = |limit| time::after(time::now(Mode::Async), wait) >= limit;
+    if terms.is_stopped() {
+        Err(Reason::Cancelled)
+    } else if terms.callers_limit().is_some_and(reaches) {
+        Err(Reason::DeadlineExceeded)
+    } else if terms.timing().is_some_and(|timing| !timing.allows_wait(wait, terms.policy)) {
+        Err(Reason::MaxElapsed)
+    } else if terms.guards.as_ref().is_some_and(|guards| guards.refuses_after(wait, terms.mode)) {
+        Err(Reason::CircuitOpen)
+    } else {
+        Ok(())
+    }
+}
