@@ -174,6 +174,21 @@ mod a_hold {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn lets_them_through_when_later_answers_extend_it() {
+        let breaker = Breaker::new();
+        let calls = (0..50).map(|number| limited(&breaker, ms(100 + 10 * number)));
+        assert_eq!(join_all(calls).await, vec![Ok(0); 50]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn that_is_long_ends_a_call_that_was_waiting() {
+        let (breaker, start) = (Breaker::new(), Instant::now());
+        let hold = sleep(ms(500)).map(|()| breaker.open_for(secs(60)));
+        assert_eq!(tokio::join!(limited(&breaker, ms(100)), hold).0, OPEN);
+        assert!(start.elapsed() < secs(2));
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn leaves_the_verdict_and_the_history_as_they_were() {
         let breaker = Breaker::new().opens_at(2, 2).cooldown(secs(60));
         for is_open_after in [false, true] {

@@ -61,14 +61,16 @@ async fn cancellation_ends_a_wait() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_finished_attempt_beats_cancellation() {
-    for result in [Ok(7), Err(Fault::Transient(1))] {
+async fn a_success_beats_cancellation_and_a_failure_that_would_be_retried_does_not() {
+    for (result, expected) in
+        [(Ok(7), Ok(7)), (Err(Fault::Transient(1)), interrupted(Interrupted::Cancelled))]
+    {
         let (token, start) = (CancellationToken::new(), Instant::now());
         let body = async || {
             token.cancel();
             result.clone()
         };
-        assert_eq!(cancellable(&token, body).await, result);
+        assert_eq!(cancellable(&token, body).await, expected);
         assert_eq!(start.elapsed(), Duration::ZERO);
     }
 }
@@ -254,9 +256,12 @@ async fn a_slow_notify_holds_up_no_limit() {
     async fn run(service: &Service, stop: Duration) -> Result<usize, Fault> {
         service.send().await
     }
-    for (stop, returns_at) in [(secs(3), secs(3)), (secs(60), secs(10))] {
+    let cancelled = Interrupted::Cancelled.into();
+    for (stop, returns_at, error) in
+        [(secs(6), secs(6), cancelled), (secs(60), secs(10), Fault::Transient(1))]
+    {
         let service = Service::dead();
-        assert_eq!(run(&service, stop).await, Err(Fault::Transient(1)));
+        assert_eq!(run(&service, stop).await, Err(error));
         assert_eq!(service.elapsed(), returns_at);
     }
 }

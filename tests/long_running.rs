@@ -24,7 +24,7 @@ async fn job(service: &Service, stop: Duration) -> Outcome {
 
 #[tokio::test(start_paused = true)]
 async fn shutdown_lets_an_attempt_finish_and_starts_no_other() {
-    for (failures, expected) in [(0, Ok(1)), (9, Err(Fault::Transient(1)))] {
+    for (failures, expected) in [(0, Ok(1)), (9, CANCELLED)] {
         let service = Service::failing(failures);
         assert_eq!(job(&service, secs(1)).await, expected);
         assert_eq!((service.calls(), service.elapsed()), (1, secs(2)));
@@ -202,4 +202,16 @@ async fn a_shutdown_that_an_inner_call_obeyed_is_not_a_permanent_error() {
         job(service, secs(5)).await
     }
     assert_eq!(outer(&Service::dead()).await.unwrap_err().reason(), Reason::Cancelled);
+}
+
+#[test]
+fn a_progress_that_does_not_equal_itself_is_none() {
+    #[retry(progress = shares[service.calls() % shares.len()])]
+    fn run(service: &Service, shares: &[f64]) -> Result<usize, Fault> {
+        service.call()
+    }
+    let attempts =
+        |shares: &[f64]| record_blocking(|| run(&Service::dead(), shares)).waits.len() + 1;
+    assert_eq!([attempts(&[f64::NAN]), attempts(&[0.5, f64::NAN])], [3, 3]);
+    assert_eq!(attempts(&[f64::NAN, f64::NAN, 0.5]), 4);
 }

@@ -6,7 +6,7 @@ use std::error::Error;
 use std::time::Duration;
 
 use retry_runtime::testing::record_blocking;
-use retry_runtime::{Interrupted, Reason, RetryError, retry};
+use retry_runtime::{Decision, Interrupted, Reason, RetryError, StatusError, retry, transient};
 use support::{Fault, Service, classify, ms, secs};
 use tokio::time::sleep;
 
@@ -44,7 +44,7 @@ async fn a_report_tells_how_the_call_went() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_report_keeps_the_error_through_a_cancelled_wait_but_not_into_the_next_attempt() {
+async fn a_report_keeps_the_error_through_a_cancelled_wait_or_attempt() {
     let service = Service::dead();
     let report = reported(ms(50), || service.send()).await.unwrap_err();
     assert_eq!(
@@ -59,7 +59,7 @@ async fn a_report_keeps_the_error_through_a_cancelled_wait_but_not_into_the_next
     let report = reported(secs(1), hangs_second).await.unwrap_err();
     assert_eq!(
         (report.attempts(), report.reason(), report.last_error()),
-        (2, Reason::Cancelled, None)
+        (2, Reason::Cancelled, Some(&Fault::Transient(1)))
     );
 }
 
@@ -93,4 +93,24 @@ async fn under_report_on_still_judges_a_timeout() {
     let report = run(&Service::dead()).await.unwrap_err();
     assert_eq!((report.attempts(), report.reason()), (1, Reason::Permanent));
     assert_eq!(report.into_last_error(), Some(Interrupted::TimedOut.into()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_earlier_error_is_kept_but_does_not_speak_for_an_attempt_that_was_cut_off() {
+    #[retry(deadline = "10s", timeout = timeout, bind = attempt, report)]
+    async fn post(status: u16, timeout: Option<Duration>) -> Result<(), RetryError<StatusError>> {
+        if attempt.number() == 3 {
+            std::future::pending::<()>().await;
+        }
+        StatusError::check(status.try_into().unwrap(), &http::HeaderMap::new())
+    }
+    for (status, timeout, why) in [
+        (529, None, Interrupted::DeadlineExceeded),
+        (429, None, Interrupted::DeadlineExceeded),
+        (429, Some(secs(1)), Interrupted::TimedOut),
+    ] {
+        let report = post(status, timeout).await.unwrap_err();
+        assert_eq!(report.last_error().unwrap().status(), status);
+        assert_eq!((report.interrupted(), transient::unsent(&report)), (Some(why), Decision::Stop));
+    }
 }

@@ -171,7 +171,7 @@ pub struct RetryError<E> {
     pub(crate) elapsed: Duration,
     pub(crate) reason: Reason,
     pub(crate) last_error: Option<E>,
-    /// What there is in place of a last error.
+    /// What ended the last attempt, or kept it from starting, if it has left no error.
     pub(crate) interrupted: Option<Interrupted>,
 }
 
@@ -191,9 +191,15 @@ impl<E> RetryError<E> {
         self.reason
     }
 
-    /// The last attempt's error. `None` if none ran, or it was cut off or gave no error.
+    /// The latest error of the body's. It is an earlier attempt's if the last was [`interrupted`](Self::interrupted).
     pub fn last_error(&self) -> Option<&E> {
         self.last_error.as_ref()
+    }
+
+    /// Why the last attempt left no error, if it did not. It may have acted all the same, so this and
+    /// not [`last_error`](Self::last_error) is then the `source()`, which classifiers judge.
+    pub fn interrupted(&self) -> Option<Interrupted> {
+        self.interrupted
     }
 
     /// [`last_error`](Self::last_error), by value.
@@ -207,7 +213,7 @@ impl<E> fmt::Display for RetryError<E> {
         let plural = if self.attempts == 1 { "" } else { "s" };
         write!(f, "failed after {} attempt{plural}", self.attempts)?;
         match self.reason {
-            Reason::Exhausted | Reason::Permanent if self.last_error.is_some() => Ok(()),
+            Reason::Exhausted | Reason::Permanent if self.interrupted.is_none() => Ok(()),
             Reason::Exhausted => f.write_str(" (timed out)"),
             reason => write!(f, " ({})", reason.label().replace('_', " ")),
         }
@@ -216,9 +222,9 @@ impl<E> fmt::Display for RetryError<E> {
 
 impl<E: Error + 'static> Error for RetryError<E> {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
-        match &self.last_error {
-            Some(error) => Some(error),
-            None => Some(self.interrupted.as_ref()?),
+        match &self.interrupted {
+            Some(interrupted) => Some(interrupted),
+            None => Some(self.last_error.as_ref()?),
         }
     }
 }

@@ -27,15 +27,16 @@ impl Loop<'_> {
         let Supplies { setup, before: hand_out_arguments, asks_may_retry, .. } = self.supplies;
         let (declare_state, terms) = (self.state.declare(setup), self.state.terms());
         let (admit, attempt, judge) = (self.admit(), self.run_attempt(), self.judge());
-        let (notify, ended) = (self.notify(), self.ended());
+        let (notify, last_result) = (self.notify(), self.last_result());
 
-        let declare_last_error =
-            self.options.report.then(|| code!(let mut __last_error = __retry::None;));
-        let forget_error = self.options.report.then(|| code!(__last_error = __retry::None;));
-        let keep_error = self.options.report.then(|| {
-            let result = self.optional_result();
-            code!(__last_error = #result.and_then(|__result| __result.err());)
+        let declare_earlier = self.keeps_earlier().then(|| {
+            let keeps_values = self.state.has_key && self.options.on_ok.is_some();
+            let room = if keeps_values { code!(__retry::None) } else { code!(()) };
+            code!(let mut __earlier = __retry::Earlier::new(#room);)
         });
+        let keep_result =
+            self.keeps_earlier().then(|| code!(__earlier.keep(&mut __call, #last_result);));
+        let conclude = self.conclude();
         let begin = self.has_scope().then(|| code!(let __scope = __call.begin(&mut #terms);));
         let bind = (self.options.bind.as_ref().zip(self.state.key()))
             .map(|(name, key)| code!(let #name = __call.describe(&mut #terms, #key);));
@@ -49,33 +50,41 @@ impl Loop<'_> {
 
         code! {
             #declare_state
-            #declare_last_error
+            #declare_earlier
             let mut __call = __retry::Call::NEW;
-            'call: loop {
+            let __last = 'call: loop {
                 #admit
-                #forget_error
                 let __wait = {
                     #begin
                     #bind
                     #may_retry
                     #hand_out_arguments
                     let __result = #attempt;
-                    let __retry::Some(__wait) = (#judge) else { break 'call #ended };
+                    let __retry::Some(__wait) = (#judge) else { break 'call #last_result };
                     #notify
                     #wait_with_result
-                    #keep_error
+                    #keep_result
                     __wait
                 };
                 #wait_without_result
-            }
+            };
+            #conclude
         }
     }
 
     /// Ends the call if no attempt may begin. A wait that is cut short comes back here.
     fn admit(&self) -> Option<TokenStream> {
-        let (terms, interrupted) = (self.state.terms(), self.interrupted(&code!(__why))?);
+        self.options.interrupter()?;
+        let terms = self.state.terms();
+        // Only a breaker puts an attempt off.
+        let wait = self.options.breaker.as_ref().map(|_| self.wait());
         Some(code! {
-            if let __retry::Err(__why) = __call.admit(&mut #terms) { break 'call #interrupted; }
+            let __next = __call.admit(&mut #terms);
+            match __next {
+                __retry::Next::Now => {}
+                __retry::Next::Later(__wait) => { #wait continue 'call; }
+                __retry::Next::Never => break 'call __retry::None,
+            }
         })
     }
 
@@ -104,15 +113,15 @@ impl Loop<'_> {
         let raced = then_restore_arguments(code!(__retry::race(#work, #cutoff, #signal).await));
         let finished =
             if self.may_lack_result() { code!(__retry::Some(__done)) } else { code!(__done) };
-        let (timed_out, interrupted) = (self.timed_out(), self.interrupted(&code!(__why)));
+        let timed_out = self.timed_out();
         code!({
             let __raced = #raced;
             match __raced {
                 __retry::Ok(__done) => #finished,
                 __retry::Err(__retry::Interrupted::TimedOut) => #timed_out,
                 __retry::Err(__why) => {
-                    __call.interrupt(__why, &#terms);
-                    break 'call #interrupted;
+                    __call.cut_off(__why, &#terms);
+                    break 'call __retry::None;
                 }
             }
         })
@@ -139,8 +148,8 @@ impl Loop<'_> {
         let fail = |decision: &TokenStream, failure: &TokenStream| code!({ #read_progress __call.fail(#decision, &#failure, &mut #terms) });
         let retry = code!(__retry::Decision::Retry);
 
-        let ended = self.ended();
-        let succeed = code!({ __call.succeed(&#terms); break 'call #ended });
+        let last_result = self.last_result();
+        let succeed = code!({ __call.succeed(&#terms); break 'call #last_result });
         let on_value = match &self.options.on_ok {
             Some(on_ok) => {
                 let verdict = callback::classify(on_ok, "__value", "of_value");
@@ -172,11 +181,11 @@ impl Loop<'_> {
         }
         let signal = self.state.signal_between_attempts();
         let deadline = self.state.cutoff(&code!(cutoff_of_call));
-        let (terms, ended) = (self.state.terms(), self.ended());
+        let (terms, last_result) = (self.state.terms(), self.last_result());
         let done = quote_spanned!(span=> __retry::Notified::done(__output));
         Some(code! {
             if let __retry::Ok(__output) = __retry::race(#call, #deadline, #signal).await { #done; }
-            if !__call.still_retries(__wait, &mut #terms) { break 'call #ended; }
+            if !__call.still_retries(__wait, &mut #terms) { break 'call #last_result; }
         })
     }
 
@@ -192,7 +201,7 @@ impl Loop<'_> {
     }
 
     fn wait_and_pay(&self) -> TokenStream {
-        let (wait, terms, ended) = (self.wait(), self.state.terms(), self.ended());
+        let (wait, terms, last_result) = (self.wait(), self.state.terms(), self.last_result());
         let opaque = code!(__retry::Inspected::OPAQUE);
         let failure = self.match_result(&opaque, &self.inspect_error(), &opaque);
         code! {
@@ -200,33 +209,35 @@ impl Loop<'_> {
             loop {
                 #wait
                 match __call.pay(&#failure, &mut #terms) {
-                    __retry::Payment::Made => break,
-                    __retry::Payment::Later(__next) => __wait = __next,
-                    __retry::Payment::Failed => break 'call #ended,
+                    __retry::Next::Now => break,
+                    __retry::Next::Later(__next) => __wait = __next,
+                    __retry::Next::Never => break 'call #last_result,
                 }
             }
         }
     }
 
-    /// The function's result when the call ends with `__result`.
-    fn ended(&self) -> TokenStream {
-        if self.options.report { self.report(&self.optional_result()) } else { code!(__result) }
-    }
-
-    /// The function's result when `why` has ended the call, if any option can do that.
-    fn interrupted(&self, why: &TokenStream) -> Option<TokenStream> {
-        let culprit = self.options.interrupter()?;
+    /// The function's result, from `__last`.
+    fn conclude(&self) -> TokenStream {
         if self.options.report {
-            return Some(self.report(&code!(__last_error.map(__retry::Err))));
+            let (output, timing) = (&self.attempt.output, self.state.timing());
+            let report = code!(__earlier.report(&mut __call, __last, #timing));
+            return code!(<#output as __retry::Reported<_, _>>::from_report(#report));
         }
-        let interrupted = self.options.interrupted.as_ref();
-        let error = callback::convert(why, interrupted, &code!(FromInterrupted), culprit);
-        Some(code!(__retry::Err(#error)))
-    }
-
-    fn report(&self, last: &TokenStream) -> TokenStream {
-        let (output, timing) = (&self.attempt.output, self.state.timing());
-        code!(<#output as __retry::Reported<_, _>>::from_report(__call.report(#timing, #last)))
+        let concluded = match (self.state.has_key, self.options.interrupter()) {
+            (true, _) => code!(__earlier.conclude(&mut __call, __last)),
+            (false, Some(_)) => code!(__call.conclude(__last)),
+            (false, None) => return code!(__last),
+        };
+        let interrupted = match self.options.interrupter() {
+            Some(culprit) => {
+                let (why, conversion) = (code!(__why), self.options.interrupted.as_ref());
+                let error = callback::convert(&why, conversion, &code!(FromInterrupted), culprit);
+                code!(__retry::Err(#error))
+            }
+            None => code!(__retry::never()),
+        };
+        code!(match #concluded { __retry::Ok(__result) => __result, __retry::Err(__why) => #interrupted })
     }
 
     /// A `match` on `__result`, whose arms see `__value`, `__error` or nothing.
@@ -255,9 +266,19 @@ impl Loop<'_> {
         code!(__retry::inspect(__error).get() #with_shapes)
     }
 
-    /// `__result` as an `Option`.
-    fn optional_result(&self) -> TokenStream {
-        if self.may_lack_result() { code!(__result) } else { code!(__retry::Some(__result)) }
+    /// `__result` as the loop's value. That is an `Option` where the runtime concludes the call.
+    fn last_result(&self) -> TokenStream {
+        let is_optional = self.keeps_earlier() || self.options.interrupter().is_some();
+        if is_optional && !self.may_lack_result() {
+            code!(__retry::Some(__result))
+        } else {
+            code!(__result)
+        }
+    }
+
+    /// Whether the call may end with what an attempt before the last has left.
+    fn keeps_earlier(&self) -> bool {
+        self.options.report || self.state.has_key
     }
 
     /// Under `report`, a timeout that no `on` has to judge needs no error. `__result` is then an `Option`.

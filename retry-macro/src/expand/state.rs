@@ -16,7 +16,7 @@ pub struct State<'a> {
     options: &'a Options,
     is_async: bool,
     /// Whether the function can read its idempotency key, which costs a system call to make.
-    has_key: bool,
+    pub has_key: bool,
 }
 
 impl<'a> State<'a> {
@@ -47,7 +47,7 @@ impl<'a> State<'a> {
             code!(let mut __delays = __retry::DelayList::new(#waits, #policy, #has_progress);)
         });
         let progress = progress.as_ref().map(|Written { value, .. }| {
-            code!(#[allow(unused_assignments)] let (mut __progress, mut __progressed) = (#value, false);)
+            quote_spanned!(at(value.span())=> let mut __progress = __retry::Progress::new(#value);)
         });
         let guards = self.has_guards().then(|| {
             code! {
@@ -103,10 +103,13 @@ impl<'a> State<'a> {
             fields.extend(code!(stop: __retry::Some(#signal),));
         }
         if progress.is_some() {
-            fields.extend(code!(progressed: __retry::Some(__progressed),));
+            fields.extend(code!(progressed: __retry::Some(__progress.has_changed),));
         }
         if delays.is_some() {
             fields.extend(code!(delays: __retry::Some(&mut __delays),));
+        }
+        if self.has_key {
+            fields.extend(code!(has_key: true,));
         }
         if self.has_guards() {
             let budget = find_guard(budget.as_ref(), code!(__BUDGET));
@@ -128,9 +131,7 @@ impl<'a> State<'a> {
     /// The statement that reads `progress` again.
     pub fn read_progress(&self) -> Option<TokenStream> {
         let value = &self.options.progress.as_ref()?.value;
-        Some(quote_spanned! {at(value.span())=>
-            __progressed = ::core::mem::replace(&mut __progress, #value) != __progress;
-        })
+        Some(quote_spanned!(at(value.span())=> __progress.update(#value);))
     }
 
     /// What cuts an attempt short.

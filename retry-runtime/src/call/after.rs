@@ -3,23 +3,13 @@
 use std::time::Duration;
 
 use super::failure::Failure;
-use super::state::Call;
+use super::state::{Call, Effect, Next};
 use super::terms::Terms;
 use super::timing::Timing;
 use crate::cause::Cause;
 use crate::error::{Decision, Interrupted, Reason};
 use crate::telemetry::{self, Event, FindCause};
 use crate::time::{self, Mode};
-
-/// What came of [`Call::pay`].
-pub enum Payment {
-    /// The next attempt may be admitted.
-    Made,
-    /// Try again after this wait.
-    Later(Duration),
-    /// The call is over, with its last result.
-    Failed,
-}
 
 impl Call {
     /// Ends the call with a success.
@@ -61,28 +51,28 @@ impl Call {
         // Whatever error stands for a timeout, or none at all, the cause is known.
         let timed_out = terms.timing().is_some_and(Timing::has_timed_out);
         let cause = &|| if timed_out { Some(Cause::Timeout) } else { failure.finding().cause };
-        let transient = decision != Decision::Stop;
-        if transient && self.reset_if_earned(terms) {
+        let is_transient = decision != Decision::Stop;
+        if is_transient && self.reset_if_earned(terms) {
             // An attempt that got that far shows that the dependency works.
             if let Some(guards) = &terms.guards {
                 guards.credit(true, terms.function, terms.mode);
             }
         } else if !failure.is_not_ready() {
-            tell_breaker(transient, cause, terms);
+            tell_breaker(is_transient, cause, terms);
         }
+        let is_unsent = terms.has_key && failure.finding().is_unsent;
+        self.latest_effect = Some(if is_unsent { Effect::Unsent } else { Effect::Unknown });
         if let Some(text) = failure.text() {
             telemetry::log_error(terms.function, self.attempts, text);
         }
+
         let planned = match decision {
-            // An inner call has obeyed the same signal.
-            Decision::Stop if terms.is_stopped() && cause() == Some(Cause::Cancelled) => {
-                Err(Reason::Cancelled)
-            }
             Decision::Stop => Err(Reason::Permanent),
             Decision::Retry => self.plan_wait(Duration::ZERO, terms),
             Decision::RetryAfter(hint) => self.plan_wait(hint, terms),
         };
-        let wait = planned.map_err(|reason| self.give_up(terms, reason, cause)).ok()?;
+        let wait = self.go_on_with(planned, terms, cause)?;
+        telemetry::record_wait(terms.function, wait);
         if terms.guards.as_ref().is_none_or(|guards| guards.budget.is_none()) {
             telemetry::count_retry(terms.function);
         }
@@ -90,32 +80,55 @@ impl Call {
         Some(wait)
     }
 
-    /// After a wait, pays the budget for the retry, or else skips that and plans the next wait.
-    pub fn pay(&mut self, failure: &dyn Failure, terms: &mut Terms<'_>) -> Payment {
-        // A wait that was cut short leads to no retry.
-        if terms.is_stopped() {
-            return Payment::Made;
-        }
-        if terms.guards.as_mut().is_none_or(|guards| guards.pay(terms.function, terms.mode)) {
-            return Payment::Made;
-        }
-        self.plan_wait(Duration::ZERO, terms)
-            .map_err(|_| self.give_up(terms, Reason::BudgetSpent, &|| failure.finding().cause))
-            .map_or(Payment::Failed, Payment::Later)
-    }
-
     /// Ends the call, whose running attempt was dropped.
     #[cold]
-    pub fn interrupt(&mut self, why: Interrupted, terms: &Terms<'_>) {
+    pub fn cut_off(&mut self, why: Interrupted, terms: &Terms<'_>) {
         self.attempts = self.attempts.saturating_add(1);
+        self.latest_effect = Some(Effect::Unknown);
         let cause = &|| Some(why.into());
         tell_breaker(false, cause, terms);
-        self.give_up(terms, why.reason(), cause);
+        self.interrupt(why, terms, cause);
     }
 
     /// Says whether the wait still makes sense after an async `notify`, which took time.
     pub fn still_retries(&mut self, wait: Duration, terms: &mut Terms<'_>) -> bool {
-        check_wait(wait, terms).map_err(|reason| self.give_up(terms, reason, &|| None)).is_ok()
+        // If the signal has cut `notify` short, it is used up, and no limit may take its place.
+        let planned = if terms.is_stopped() { Ok(()) } else { terms.check_wait(wait) };
+        self.go_on_with(planned.map(|()| wait), terms, &|| None).is_some()
+    }
+
+    /// After a wait, pays the budget for the retry, or else skips that and plans the next wait.
+    pub fn pay(&mut self, failure: &dyn Failure, terms: &mut Terms<'_>) -> Next {
+        // A wait that was cut short leads to no retry, and `admit` ends the call.
+        if terms.is_stopped() {
+            return Next::Now;
+        }
+        if terms.guards.as_mut().is_none_or(|guards| guards.pay(terms.function, terms.mode)) {
+            return Next::Now;
+        }
+        let planned = self.plan_wait(Duration::ZERO, terms).or(Err(Reason::BudgetSpent));
+        let Some(wait) = self.go_on_with(planned, terms, &|| failure.finding().cause) else {
+            return Next::Never;
+        };
+        telemetry::record_wait(terms.function, wait);
+        Next::Later(wait)
+    }
+
+    /// The planned wait, or `None` once the call has been ended.
+    ///
+    /// To look at the signal may use it up, so that is done only where the call then reports it.
+    fn go_on_with(
+        &mut self,
+        planned: Result<Duration, Reason>,
+        terms: &mut Terms<'_>,
+        cause: FindCause<'_>,
+    ) -> Option<Duration> {
+        match planned {
+            Err(reason) => self.give_up(reason, terms, cause),
+            Ok(_) if terms.is_stopped() => self.interrupt(Interrupted::Cancelled, terms, cause),
+            Ok(wait) => return Some(wait),
+        }
+        None
     }
 
     /// Counts the attempt as the first, if it made progress or ran for long.
@@ -135,8 +148,7 @@ impl Call {
     fn plan_wait(&mut self, hint: Duration, terms: &mut Terms<'_>) -> Result<Duration, Reason> {
         self.check_count(terms)?;
         let wait = self.schedule.next(terms.policy, terms.delays.as_deref_mut(), hint)?;
-        check_wait(wait, terms)?;
-        telemetry::record_wait(terms.function, wait);
+        terms.check_wait(wait)?;
         Ok(wait)
     }
 }
@@ -160,21 +172,4 @@ fn tell_breaker(is_transient: bool, cause: FindCause<'_>, terms: &Terms<'_>) {
         }
     };
     guards.tell_breaker(failed, terms.function, terms.mode);
-}
-
-/// Refuses a wait after which no attempt could begin. Only a limit that is set reads the clock.
-fn check_wait(wait: Duration, terms: &mut Terms<'_>) -> Result<(), Reason> {
-    // Only async functions set these limits, so they are on that clock.
-    let reaches = |limit| time::after(time::now(Mode::Async), wait) >= limit;
-    if terms.is_stopped() {
-        Err(Reason::Cancelled)
-    } else if terms.callers_limit().is_some_and(reaches) {
-        Err(Reason::DeadlineExceeded)
-    } else if terms.timing().is_some_and(|timing| !timing.allows_wait(wait, terms.policy)) {
-        Err(Reason::MaxElapsed)
-    } else if terms.guards.as_ref().is_some_and(|guards| guards.refuses_after(wait, terms.mode)) {
-        Err(Reason::CircuitOpen)
-    } else {
-        Ok(())
-    }
 }

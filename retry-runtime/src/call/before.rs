@@ -1,23 +1,21 @@
 //! Before an attempt: whether it may begin, and what it is told.
 
+use std::time::Duration;
+
 use uuid::Uuid;
 
 use super::attempt::Attempt;
 use super::guards::Guards;
 use super::scope::Scope;
-use super::state::Call;
+use super::state::{Call, Next};
 use super::terms::Terms;
 use crate::error::Interrupted;
 use crate::policy::Nested;
 
 impl Call {
-    /// Decides whether an attempt may begin.
-    ///
-    /// # Errors
-    ///
-    /// The call is over, because of `cancel`, `shutdown`, `deadline` or `breaker`.
+    /// Decides whether an attempt may begin, by `cancel`, `shutdown`, `deadline` and `breaker`.
     #[inline]
-    pub fn admit(&mut self, terms: &mut Terms<'_>) -> Result<(), Interrupted> {
+    pub fn admit(&mut self, terms: &mut Terms<'_>) -> Next {
         let why = if terms.is_stopped() {
             Interrupted::Cancelled
         } else if terms.timing().is_some_and(|timing| timing.is_past_deadline(self.attempts)) {
@@ -25,14 +23,25 @@ impl Call {
         } else if terms
             .guards
             .as_mut()
-            .is_some_and(|guards| !guards.admit(terms.function, terms.mode))
+            .is_none_or(|guards| guards.admit(terms.function, terms.mode))
         {
-            Interrupted::CircuitOpen
+            return Next::Now;
+        } else if let Some(wait) = self.rest_of_hold(terms) {
+            return Next::Later(wait);
         } else {
-            return Ok(());
+            Interrupted::CircuitOpen
         };
-        self.give_up(terms, why.reason(), &|| None);
-        Err(why)
+        self.interrupt(why, terms, &|| None);
+        Next::Never
+    }
+
+    /// Requests that were already under way extend an `open_for` as their answers come in. A call
+    /// that has waited the hold out waits for that too, for at most as long again.
+    #[cold]
+    fn rest_of_hold(&self, terms: &Terms<'_>) -> Option<Duration> {
+        let rest = terms.guards.as_ref()?.breaker?.hold_left(terms.mode)?;
+        let is_short = rest < self.schedule.latest_wait();
+        (is_short && terms.check_wait(rest).is_ok()).then_some(rest)
     }
 
     /// Starts the attempt's time, and returns what the attempt imposes on the calls inside it.

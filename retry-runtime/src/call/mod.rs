@@ -11,18 +11,20 @@ mod closure;
 mod ending;
 mod failure;
 mod guards;
+mod progress;
 mod race;
 mod scope;
 mod state;
 mod terms;
 mod timing;
 
-pub use self::after::Payment;
 pub use self::attempt::{Attempt, idempotency_key};
+pub use self::ending::Earlier;
 pub use self::failure::{Failure, NoError};
 pub use self::guards::{Guards, Permits};
+pub use self::progress::Progress;
 pub use self::race::race;
-pub use self::state::Call;
+pub use self::state::{Call, Next};
 pub use self::terms::Terms;
 pub use self::timing::Timing;
 

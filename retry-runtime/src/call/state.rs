@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::terms::Terms;
 use super::timing::Timing;
-use crate::error::Reason;
+use crate::cause::Cause;
+use crate::error::{Interrupted, Reason};
 use crate::policy::Schedule;
 use crate::telemetry::{self, Event, FindCause};
 use crate::time::{self, Instant};
@@ -21,6 +22,28 @@ pub struct Call {
     pub(super) is_final: bool,
     /// Why the call gave up, once it has.
     pub(super) reason: Reason,
+    /// What has ended the call in place of a result of the body's.
+    pub(super) interruption: Option<Interrupted>,
+    /// What the latest failed attempt has done, until `Earlier` takes that in.
+    pub(super) latest_effect: Option<Effect>,
+}
+
+/// What a failed attempt may have done at the dependency. Only a call with a key finds out.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Effect {
+    Unknown,
+    Unsent,
+}
+
+/// When the next attempt comes.
+#[derive(Clone, Copy, Debug)]
+pub enum Next {
+    /// At once.
+    Now,
+    /// Ask again after this wait.
+    Later(Duration),
+    /// The call is over.
+    Never,
 }
 
 impl Call {
@@ -31,6 +54,8 @@ impl Call {
         first_failure: None,
         is_final: false,
         reason: Reason::Exhausted,
+        interruption: None,
+        latest_effect: None,
     };
 
     /// How many attempts have ended.
@@ -51,28 +76,40 @@ impl Call {
         }
     }
 
+    /// Ends the call with no result of the body's.
     #[cold]
-    pub(super) fn give_up(&mut self, terms: &Terms<'_>, reason: Reason, cause: FindCause<'_>) {
-        // With skipped retries, it is the budget that has used up the attempts.
-        let has_skipped = reason == Reason::Exhausted && self.schedule.waits >= self.attempts;
-        let reason = if has_skipped { Reason::BudgetSpent } else { reason };
-        self.reason = reason;
-        telemetry::count_call(terms.function, reason.label());
-        self.log(terms, Event::GivingUp(reason), cause);
+    pub(super) fn interrupt(&mut self, why: Interrupted, terms: &Terms<'_>, cause: FindCause<'_>) {
+        self.interruption = Some(why);
+        self.give_up(why.reason(), terms, cause);
+    }
+
+    #[cold]
+    pub(super) fn give_up(&mut self, reason: Reason, terms: &Terms<'_>, cause: FindCause<'_>) {
+        let cause = cause();
+        self.reason = match reason {
+            // An inner call has obeyed a signal.
+            _ if cause == Some(Cause::Cancelled) => Reason::Cancelled,
+            // With skipped retries, it is the budget that has used up the attempts.
+            Reason::Exhausted if self.schedule.waits >= self.attempts => Reason::BudgetSpent,
+            reason => reason,
+        };
+        telemetry::count_call(terms.function, self.reason.label());
+        self.log(terms, Event::GivingUp(self.reason), &|| cause);
     }
 
     pub(super) fn log(&mut self, terms: &Terms<'_>, event: Event, cause: FindCause<'_>) {
         telemetry::log(terms.function, self.attempts, event, cause, &mut || {
             let now = time::now(terms.mode);
-            self.first_failure = self.first_failure.or((self.attempts <= 1).then_some(now));
+            if self.attempts <= 1 {
+                self.first_failure.get_or_insert(now);
+            }
             self.logged_elapsed(now, terms.timing())
         });
     }
 
     /// The `elapsed` of log events, if it is known.
     pub(super) fn logged_elapsed(&self, now: Instant, timing: Option<&Timing>) -> Option<Duration> {
-        Some(now.saturating_duration_since(
-            timing.map(|timing| timing.counts_from).or(self.first_failure)?,
-        ))
+        let start = timing.map(|timing| timing.counts_from).or(self.first_failure)?;
+        Some(now.saturating_duration_since(start))
     }
 }

@@ -1,10 +1,13 @@
 //! What the loop tells [`Call`](super::Call) at each step.
 
+use std::time::Duration;
+
 use super::guards::Guards;
 use super::scope::Enclosing;
 use super::timing::Timing;
+use crate::error::Reason;
 use crate::policy::{Delays, Nested, Policy};
-use crate::time::{Instant, Mode, Signal, earlier};
+use crate::time::{Instant, Mode, Signal, after, earlier, now};
 
 /// A function's options, borrowed for one step.
 ///
@@ -25,6 +28,8 @@ pub struct Terms<'a> {
     pub delays: Option<&'a mut dyn Delays>,
     /// With `progress`, whether the latest failed attempt changed it.
     pub progressed: Option<bool>,
+    /// Whether the call makes an idempotency key.
+    pub has_key: bool,
     /// `budget` and `breaker`.
     pub guards: Option<Guards<'a>>,
 }
@@ -42,6 +47,7 @@ impl<'a> Terms<'a> {
             stop: None,
             delays: None,
             progressed: None,
+            has_key: false,
             guards: None,
         }
     }
@@ -64,6 +70,21 @@ impl<'a> Terms<'a> {
         earlier(self.timing().and_then(|timing| timing.deadline), self.enclosing().limit)
     }
 
+    /// Refuses a wait after which no attempt could begin. Only a limit that is set reads the clock.
+    pub(super) fn check_wait(&self, wait: Duration) -> Result<(), Reason> {
+        // Only async functions set the caller's limits, so they are on that clock.
+        if self.callers_limit().is_some_and(|limit| after(now(Mode::Async), wait) >= limit) {
+            Err(Reason::DeadlineExceeded)
+        } else if self.timing().is_some_and(|timing| !timing.allows_wait(wait, self.policy)) {
+            Err(Reason::MaxElapsed)
+        } else if self.guards.as_ref().is_some_and(|guards| guards.refuses_after(wait, self.mode)) {
+            Err(Reason::CircuitOpen)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether `cancel` or `shutdown` has completed. A `true` has to end the call as `Cancelled`.
     #[inline]
     pub(super) fn is_stopped(&mut self) -> bool {
         self.stop.as_mut().is_some_and(|stop| stop.has_fired())

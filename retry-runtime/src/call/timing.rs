@@ -115,7 +115,12 @@ impl Timing {
             && !self.has_timed_out()
     }
 
-    pub(super) fn since(&self, start: Instant) -> Duration {
+    /// How long the whole call has taken.
+    pub(super) fn elapsed(&self) -> Duration {
+        self.since(self.started)
+    }
+
+    fn since(&self, start: Instant) -> Duration {
         time::now(self.mode).saturating_duration_since(start)
     }
 }

@@ -58,6 +58,11 @@ impl Schedule {
         Ok(wait)
     }
 
+    /// Roughly the wait that it handed out last, or zero.
+    pub(crate) fn latest_wait(self) -> Duration {
+        Duration::try_from_secs_f32(self.previous_seconds).unwrap_or(Duration::MAX)
+    }
+
     fn backoff(self, policy: &Policy) -> Duration {
         let max = policy.longest_wait();
         let base = policy.first_cap().min(max);

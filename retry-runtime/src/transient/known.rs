@@ -133,7 +133,7 @@ pub(super) fn by_shape<'a>(
         "RetryError" if field("reason")? == "Cancelled" => fault(Cause::Cancelled),
         "RetryError" => Some((
             Known::Report,
-            shape.field("last_error")?.part(0).or(shape.field("interrupted")?.part(0)),
+            shape.field("interrupted")?.part(0).or(shape.field("last_error")?.part(0)),
         )),
 
         "reqwest::Error" => {
