@@ -277,3 +277,27 @@ fn delays_may_be_strings_or_borrowed() {
     assert_eq!(record_blocking(written).waits, delays);
     assert_eq!(record_blocking(|| borrowed(&delays)).waits, delays);
 }
+
+#[test]
+fn one_delay_is_the_same_wait_each_time_and_attempts_bounds_it() {
+    #[retry(delays = " 1S ")]
+    fn literal() -> Result<(), ()> {
+        Err(())
+    }
+    #[retry(delays = "0s", attempts = 5)]
+    fn at_once() -> Result<(), ()> {
+        Err(())
+    }
+    #[retry(delays = ["0s", "1s"])]
+    fn at_once_and_then_later() -> Result<(), ()> {
+        Err(())
+    }
+    #[retry(delays = delay, attempts = "unlimited", max_elapsed = "10s")]
+    fn computed(delay: Duration) -> Result<(), ()> {
+        Err(())
+    }
+    assert_eq!(record_blocking(literal).waits, [secs(1); 2]);
+    assert_eq!(record_blocking(at_once).waits, [Duration::ZERO; 4]);
+    assert_eq!(record_blocking(at_once_and_then_later).waits, [0, 1].map(secs));
+    assert_eq!(record_blocking(|| computed(secs(3))).waits, [secs(3); 3]);
+}

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use crate::error::{Decision, Interrupted, RetryError};
 use crate::guard::{Breaker, Budget};
+use crate::policy::{DelayList, Delays, Policy};
 use crate::time::{self, Instant};
 pub use crate::time::{Once, StopFuture};
 
@@ -193,11 +194,33 @@ impl<G, T: Borrow<G>> Guard<G> for Option<T> {
 #[inline]
 pub fn a_guard_must_be_a_static_and_not_a_const(_: impl Sized + 'static) {}
 
-/// What `delays = ...` accepts.
-pub fn delays<I: IntoIterator<Item: Borrow<Duration>>>(
-    delays: I,
-) -> impl Iterator<Item = Duration> {
-    delays.into_iter().map(|delay| *delay.borrow())
+/// What `delays = ...` accepts. `Kind` keeps apart impls that would otherwise overlap.
+#[diagnostic::on_unimplemented(
+    message = "`delays` takes a duration or a list of them, not `{Self}`",
+    label = "expected \"1s\", [\"1s\", \"5s\"], a `Duration`, or an `IntoIterator` of them"
+)]
+pub trait IntoDelays<Kind> {
+    /// What a call keeps of them.
+    type Delays: Delays;
+    /// The waits of a call with `policy`, which may have `progress`.
+    fn into_delays(self, policy: &Policy, has_progress: bool) -> Self::Delays;
+}
+
+impl IntoDelays<Duration> for Duration {
+    type Delays = Self;
+
+    fn into_delays(self, _: &Policy, _: bool) -> Self {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<I: IntoIterator<Item: Borrow<Duration>>> IntoDelays<Vec<Duration>> for I {
+    type Delays = DelayList<I::IntoIter>;
+
+    fn into_delays(self, policy: &Policy, has_progress: bool) -> Self::Delays {
+        DelayList::new(self.into_iter(), has_progress || policy.reset_after.is_some())
+    }
 }
 
 /// What `deadline = ...` accepts.

@@ -42,9 +42,10 @@ impl<'a> State<'a> {
         let cancel = cancel.as_ref().map(|cancel| declare_signal(&code!(__cancel), cancel));
         let shutdown = shutdown.as_ref().map(|stop| declare_signal(&code!(__shutdown), stop));
         let delays = delays.as_ref().map(|Written { value, .. }| {
-            let waits = quote_spanned!(at(value.span())=> __retry::delays(#value));
             let (policy, has_progress) = (self.policy(), progress.is_some());
-            code!(let mut __delays = __retry::DelayList::new(#waits, #policy, #has_progress);)
+            quote_spanned! {at(value.span())=>
+                let mut __delays = __retry::IntoDelays::into_delays(#value, #policy, #has_progress);
+            }
         });
         let progress = progress.as_ref().map(|Written { value, .. }| {
             quote_spanned!(at(value.span())=> let mut __progress = __retry::Progress::new(#value);)

@@ -134,15 +134,18 @@ fn duration(mut written: Written) -> syn::Result<Written> {
     Ok(written)
 }
 
-/// Reads the strings in `delays = ["1s", "5s"]`.
+/// Reads the strings in `delays = "1s"` and `delays = ["1s", "5s"]`.
 fn delays(mut written: Written) -> syn::Result<Written> {
     let elements: Vec<_> = match &mut written.value {
         Expr::Array(list) => list.elems.iter_mut().collect(),
         Expr::Repeat(list) => vec![&mut *list.expr],
-        _ => Vec::new(),
+        single => vec![single],
     };
     for element in elements {
-        *element = duration(Written { key: written.key.clone(), value: element.clone() })?.value;
+        let delay = Written { key: written.key.clone(), value: element.clone() };
+        if let Value::Known(delay) = values::delay(&delay)? {
+            *element = Expr::Verbatim(values::duration_tokens(delay));
+        }
     }
     Ok(written)
 }

@@ -93,7 +93,22 @@ pub fn factor(Written { value, .. }: &Written) -> syn::Result<Value<f64>> {
     }
 }
 
-pub fn duration(Written { key, value }: &Written) -> syn::Result<Value<Duration>> {
+/// A duration that is longer than zero.
+pub fn duration(written @ Written { key, value }: &Written) -> syn::Result<Value<Duration>> {
+    match delay(written)? {
+        Value::Known(Duration::ZERO) if key == "base" || key == "max" => fail(
+            value,
+            format!("`{key}` must be longer than zero; to retry at once, write `delays = \"0s\"`"),
+        ),
+        Value::Known(Duration::ZERO) => {
+            fail(value, format!("`{key}` must be longer than zero, such as \"1ms\""))
+        }
+        duration => Ok(duration),
+    }
+}
+
+/// A duration that may be zero.
+pub fn delay(Written { key, value }: &Written) -> syn::Result<Value<Duration>> {
     let text = match literal(value) {
         None => return Ok(Value::Computed(value.to_token_stream())),
         Some(Literal::Text(text)) => text,
@@ -113,9 +128,6 @@ pub fn duration(Written { key, value }: &Written) -> syn::Result<Value<Duration>
         }
         Err(DurationError::NumberOverflow) => {
             fail(value, format!("`{key}` is too long, or finer than a nanosecond"))
-        }
-        Ok(Duration::ZERO) => {
-            fail(value, format!("`{key}` must be longer than zero, such as \"1ms\""))
         }
         Ok(duration) => Ok(Value::Known(duration)),
         Err(_) => fail(

@@ -1,11 +1,14 @@
 //! The one sequence of waits, and the rules by which a policy ends it.
 
-use std::iter::{FusedIterator, Peekable};
+use std::iter::FusedIterator;
 use std::time::Duration;
 
+use super::delays::Delays;
 use super::settings::{Attempts, Jitter, Policy};
 use crate::error::Reason;
 use crate::time::draw;
+
+const DEFAULT_ATTEMPTS: u32 = 3;
 
 /// What a zero wait counts for where only the waits move time. Else `max_elapsed` would never come.
 pub(crate) const ZERO_WAIT_COUNTS_AS: Duration = Duration::from_millis(1);
@@ -22,17 +25,16 @@ pub(crate) struct Schedule {
 impl Schedule {
     pub(crate) const START: Self = Self { waits: 0, previous_seconds: 0.0 };
 
-    /// Whether the count allows another wait. `delays` replace the default count.
+    /// Whether the count allows another wait. A list of `delays` replaces the default count.
     #[inline]
     pub(crate) fn has_next(self, policy: &Policy, delays: Option<&mut (dyn Delays + '_)>) -> bool {
-        let has_delay = delays.map(|delays| delays.has(self.waits));
         let attempts_made = self.waits.saturating_add(1);
-        has_delay != Some(false)
-            && match policy.attempts {
-                Some(Attempts::AtMost(attempts)) => attempts_made < attempts,
-                Some(Attempts::Unlimited) => true,
-                None => has_delay.is_some() || attempts_made < 3,
-            }
+        match (delays.and_then(|delays| delays.is_listed(self.waits)), policy.attempts) {
+            (Some(false), _) => false,
+            (_, Some(Attempts::AtMost(attempts))) => attempts_made < attempts,
+            (_, Some(Attempts::Unlimited)) | (Some(true), None) => true,
+            (None, None) => attempts_made < DEFAULT_ATTEMPTS,
+        }
     }
 
     /// The next wait: the server's `hint` unless that is zero, else a delay, else the backoff.
@@ -82,49 +84,6 @@ impl Schedule {
             Jitter::None => return cap,
         };
         draw(low, high)
-    }
-}
-
-/// The waits of `delays = ...`, asked for in order from 0, and from 0 again after a reset.
-pub trait Delays {
-    /// Whether there is one at `index`.
-    fn has(&mut self, index: u32) -> bool;
-    /// The one at `index`.
-    fn get(&mut self, index: u32) -> Option<Duration>;
-}
-
-/// `Delays` from any iterator.
-pub struct DelayList<I: Iterator> {
-    rest: Peekable<I>,
-    /// Those handed out, kept only if the call can reset.
-    used: Option<Vec<Duration>>,
-}
-
-impl<I: Iterator> DelayList<I> {
-    /// `delays`, for a call with `policy` that may have `progress`.
-    pub fn new(delays: I, policy: &Policy, has_progress: bool) -> Self {
-        Self {
-            rest: delays.peekable(),
-            used: (has_progress || policy.reset_after.is_some()).then(Vec::new),
-        }
-    }
-
-    fn used(&self, index: u32) -> Option<Duration> {
-        self.used.as_ref()?.get(index as usize).copied()
-    }
-}
-
-impl<I: Iterator<Item = Duration>> Delays for DelayList<I> {
-    fn has(&mut self, index: u32) -> bool {
-        self.used(index).is_some() || self.rest.peek().is_some()
-    }
-
-    fn get(&mut self, index: u32) -> Option<Duration> {
-        self.used(index).or_else(|| {
-            self.rest
-                .next()
-                .inspect(|delay| self.used.iter_mut().for_each(|used| used.push(*delay)))
-        })
     }
 }
 

@@ -19,7 +19,7 @@ pub use crate::call::{
 pub use crate::error::{Decision, Interrupted};
 pub use crate::expects::*;
 pub use crate::guard::{Breaker, Budget};
-pub use crate::policy::{DelayList, Jitter, Nested, Policy, unlimited};
+pub use crate::policy::{Jitter, Nested, Policy, unlimited};
 pub use crate::time::{Mode, wait, wait_blocking};
 
 /// Runs a blocking attempt. The bound lets the closure return a borrow of what it captures.
