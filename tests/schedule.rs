@@ -301,3 +301,21 @@ fn one_delay_is_the_same_wait_each_time_and_attempts_bounds_it() {
     assert_eq!(record_blocking(at_once_and_then_later).waits, [0, 1].map(secs));
     assert_eq!(record_blocking(|| computed(secs(3))).waits, [secs(3); 3]);
 }
+
+#[test]
+fn or_fills_in_only_what_a_policy_leaves_unset() {
+    const fn full(number: u32, jitter: Jitter, nested: retry_runtime::Nested) -> Policy {
+        let long = secs(number as u64);
+        let waits = Policy::new().base(long).max(long).factor(number as f64).jitter(jitter);
+        waits
+            .attempts(number)
+            .max_retry_after(long)
+            .max_elapsed(long)
+            .reset_after(long)
+            .nested(nested)
+    }
+    const OWN: Policy = full(2, Jitter::Full, retry_runtime::Nested::Shared);
+    const BASE: Policy = full(7, Jitter::None, retry_runtime::Nested::Independent);
+    assert_eq!([OWN.or(BASE), OWN.or(Policy::new()), Policy::new().or(OWN)], [OWN; 3]);
+    assert_eq!(const { Policy::new().attempts(3).or(BASE) }, BASE.attempts(3));
+}

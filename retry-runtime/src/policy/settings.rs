@@ -144,6 +144,32 @@ impl Policy {
         self
     }
 
+    /// Fills in what this policy leaves unset from `base`.
+    ///
+    /// ```
+    /// use retry_runtime::Policy;
+    ///
+    /// let configured = Policy::new().attempts(8).factor(1.5);
+    /// assert_eq!(Policy::new().attempts(2).or(configured), configured.attempts(2));
+    /// ```
+    pub const fn or(self, base: Self) -> Self {
+        /// `Option::or`, which is not yet `const`.
+        const fn or<T: Copy>(own: Option<T>, base: Option<T>) -> Option<T> {
+            if own.is_some() { own } else { base }
+        }
+        Self {
+            attempts: or(self.attempts, base.attempts),
+            base: or(self.base, base.base),
+            factor: or(self.factor, base.factor),
+            max: or(self.max, base.max),
+            jitter: or(self.jitter, base.jitter),
+            max_retry_after: or(self.max_retry_after, base.max_retry_after),
+            max_elapsed: or(self.max_elapsed, base.max_elapsed),
+            reset_after: or(self.reset_after, base.reset_after),
+            nested: or(self.nested, base.nested),
+        }
+    }
+
     pub(super) fn first_cap(&self) -> Duration {
         self.base.unwrap_or(Duration::from_millis(200))
     }
