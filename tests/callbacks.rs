@@ -42,7 +42,7 @@ async fn notify_hears_of_each_wait_that_really_follows() {
 #[tokio::test(start_paused = true)]
 async fn an_async_notify_is_awaited_before_the_wait() {
     #[retry(jitter = "none", notify = async |_, error, _| {
-        assert!(error.is_some_and(|error| error.to_string().contains("failed")));
+        assert!(error.to_string().contains("failed"));
         tokio::time::sleep(secs(1)).await;
     })]
     async fn closure(service: Service) -> Result<Vec<u128>, Fault> {
@@ -54,4 +54,23 @@ async fn an_async_notify_is_awaited_before_the_wait() {
     }
     assert_eq!(tokio::spawn(closure(Service::failing(2))).await.unwrap().unwrap(), [0, 1200, 2600]);
     assert_eq!(tokio::spawn(block(Service::failing(2))).await.unwrap().unwrap(), [0, 400, 1200]);
+}
+
+#[test]
+fn notify_gets_the_error_itself_where_each_failure_has_one() {
+    fn expect_own_number(number: u32, error: &Fault, _: Duration) {
+        assert_eq!(*error, Fault::Transient(number as usize));
+    }
+    #[retry(notify = expect_own_number)]
+    fn named(service: &Service) -> Result<usize, Fault> {
+        service.call()
+    }
+    #[retry(attempts = 2, notify = |_, error, _| *heard = error.to_string())]
+    fn run(service: &Service, heard: &mut String) -> Result<usize, Fault> {
+        service.call()
+    }
+    let mut heard = String::new();
+    assert_eq!(record_blocking(|| named(&Service::failing(2))).output, Ok(3));
+    record_blocking(|| run(&Service::dead(), &mut heard));
+    assert_eq!(heard, "call 1 failed");
 }

@@ -172,8 +172,13 @@ impl Loop<'_> {
 
     fn notify(&self) -> Option<TokenStream> {
         let notify = self.options.notify.as_ref()?;
-        let (span, none) = (at(notify.value.span()), code!(__retry::None));
-        let error = self.match_result(&none, &code!(__retry::Some(__error)), &none);
+        let span = at(notify.value.span());
+        let (error, no_error) = if self.options.on_ok.is_some() || self.may_lack_result() {
+            (code!(__retry::Some(__error)), code!(__retry::None))
+        } else {
+            (code!(__error), code!(__retry::never()))
+        };
+        let error = self.match_result(&no_error, &error, &no_error);
         let arguments = quote_spanned!(span=> __call.attempts(), #error, __wait);
         let call = callback::call(notify, "notify", &arguments);
         if !is_async_closure(&notify.value) {

@@ -39,11 +39,11 @@ pub fn classify<T, D>(subject: &T, classifier: impl FnOnce(&T) -> D) -> D {
 }
 
 /// Calls a `notify` closure that was written without types on its parameters.
-pub fn notify<'a, E, R>(
+pub fn notify<E, R>(
     attempt: u32,
-    error: Option<&'a E>,
+    error: E,
     wait: Duration,
-    callback: impl FnOnce(u32, Option<&'a E>, Duration) -> R,
+    callback: impl FnOnce(u32, E, Duration) -> R,
 ) -> R {
     callback(attempt, error, wait)
 }

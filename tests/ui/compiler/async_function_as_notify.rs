@@ -1,6 +1,6 @@
 use retry_runtime::retry;
 
-async fn alert(_: u32, _: Option<&std::io::Error>, _: std::time::Duration) {}
+async fn alert(_: u32, _: &std::io::Error, _: std::time::Duration) {}
 
 #[retry(notify = alert)]
 async fn fetch() -> std::io::Result<u8> {
