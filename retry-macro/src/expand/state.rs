@@ -116,7 +116,7 @@ impl<'a> State<'a> {
             let budget = find_guard(budget.as_ref(), code!(__BUDGET));
             let breaker = find_guard(breaker.as_ref(), code!(__BREAKER));
             fields.extend(code! {
-                guards: __retry::Some(__retry::Guards {
+                guards: __retry::Some(&mut __retry::NamedGuards {
                     budget: #budget,
                     breaker: #breaker,
                     permits: &mut __permits,

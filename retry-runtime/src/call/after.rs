@@ -73,7 +73,7 @@ impl Call {
         };
         let wait = self.go_on_with(planned, terms, cause)?;
         telemetry::record_wait(terms.function, wait);
-        if terms.guards.as_ref().is_none_or(|guards| guards.budget.is_none()) {
+        if terms.guards.as_ref().is_none_or(|guards| !guards.has_budget()) {
             telemetry::count_retry(terms.function);
         }
         self.log(terms, Event::Retrying(wait), cause);
@@ -155,7 +155,7 @@ impl Call {
 
 /// Tells the breaker what a failed attempt shows about the dependency, if it shows anything.
 fn tell_breaker(is_transient: bool, cause: FindCause<'_>, terms: &Terms<'_>) {
-    let Some(guards) = terms.guards.as_ref().filter(|guards| guards.breaker.is_some()) else {
+    let Some(guards) = terms.guards.as_ref().filter(|guards| guards.breaker().is_some()) else {
         return;
     };
     let failed = if terms.timing().is_some_and(Timing::has_timed_out) {

@@ -5,7 +5,6 @@ use std::time::Duration;
 use uuid::Uuid;
 
 use super::attempt::Attempt;
-use super::guards::Guards;
 use super::scope::Scope;
 use super::state::{Call, Next};
 use super::terms::Terms;
@@ -39,7 +38,7 @@ impl Call {
     /// that has waited the hold out waits for that too, for at most as long again.
     #[cold]
     fn rest_of_hold(&self, terms: &Terms<'_>) -> Option<Duration> {
-        let rest = terms.guards.as_ref()?.breaker?.hold_left(terms.mode)?;
+        let rest = terms.guards.as_ref()?.breaker()?.hold_left(terms.mode)?;
         let is_short = rest < self.schedule.latest_wait();
         (is_short && terms.check_wait(rest).is_ok()).then_some(rest)
     }
@@ -53,7 +52,7 @@ impl Call {
                 Some(Nested::Shared) if self.attempts == 0 => None,
                 nested => nested,
             },
-            probe: terms.guards.as_ref().and_then(Guards::probe),
+            probe: terms.guards.as_ref().and_then(|guards| guards.probe()),
         }
     }
 

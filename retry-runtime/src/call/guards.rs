@@ -18,7 +18,7 @@ pub struct Permits {
 }
 
 /// The guards that the options name at this step.
-pub struct Guards<'a> {
+pub struct NamedGuards<'a> {
     /// `budget`.
     pub budget: Option<&'a Budget>,
     /// `breaker`.
@@ -27,10 +27,36 @@ pub struct Guards<'a> {
     pub permits: &'a mut Permits,
 }
 
-impl Guards<'_> {
+/// What a call asks of its guards. It is a trait so that a program with none links none of their code.
+pub trait Guards {
+    fn has_budget(&self) -> bool;
+    /// The breaker, if there is one.
+    fn breaker(&self) -> Option<&Breaker>;
     /// Whether the breaker lets an attempt through.
+    fn admit(&mut self, function: &'static str, mode: Mode) -> bool;
+    /// The breaker whose probe the attempt is.
+    fn probe(&self) -> Option<GuardId>;
+    /// Takes a retry from the budget, if there is one left.
+    fn pay(&mut self, function: &'static str, mode: Mode) -> bool;
+    /// Takes in an attempt which shows that the dependency works.
+    fn credit(&self, was_retry: bool, function: &'static str, mode: Mode);
+    /// Tells the breaker how the attempt went, if it is still the one that let the attempt through.
+    fn tell_breaker(&self, failed: bool, function: &'static str, mode: Mode);
+    /// Whether the breaker would refuse an attempt after `wait`.
+    fn refuses_after(&self, wait: Duration, mode: Mode) -> bool;
+}
+
+impl Guards for NamedGuards<'_> {
+    fn has_budget(&self) -> bool {
+        self.budget.is_some()
+    }
+
+    fn breaker(&self) -> Option<&Breaker> {
+        self.breaker
+    }
+
     #[inline]
-    pub(super) fn admit(&mut self, function: &'static str, mode: Mode) -> bool {
+    fn admit(&mut self, function: &'static str, mode: Mode) -> bool {
         let Some(breaker) = self.breaker else {
             self.permits.pass = None;
             return true;
@@ -40,14 +66,12 @@ impl Guards<'_> {
         self.permits.pass.is_some()
     }
 
-    /// The breaker whose probe the attempt is.
     #[inline]
-    pub(super) fn probe(&self) -> Option<GuardId> {
+    fn probe(&self) -> Option<GuardId> {
         self.permits.pass.filter(|pass| pass.is_probe).map(|pass| pass.issuer)
     }
 
-    /// Takes a retry from the budget, if there is one left.
-    pub(super) fn pay(&mut self, function: &'static str, mode: Mode) -> bool {
+    fn pay(&mut self, function: &'static str, mode: Mode) -> bool {
         let Some(budget) = self.budget else { return true };
         let is_paid = budget.withdraw(time::now(mode));
         if is_paid {
@@ -57,9 +81,8 @@ impl Guards<'_> {
         is_paid
     }
 
-    /// Takes in an attempt which shows that the dependency works.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn credit(&self, was_retry: bool, function: &'static str, mode: Mode) {
+    #[inline]
+    fn credit(&self, was_retry: bool, function: &'static str, mode: Mode) {
         if let Some(budget) = self.budget {
             if self.permits.payer.is_none_or(|payer| payer == budget.id()) {
                 budget.earn(was_retry);
@@ -68,9 +91,8 @@ impl Guards<'_> {
         self.tell_breaker(false, function, mode);
     }
 
-    /// Tells the breaker how the attempt went, if it is still the one that let the attempt through.
     #[inline]
-    pub(super) fn tell_breaker(&self, failed: bool, function: &'static str, mode: Mode) {
+    fn tell_breaker(&self, failed: bool, function: &'static str, mode: Mode) {
         let Some(pass) = self.permits.pass else { return };
         match self.breaker {
             Some(breaker) if breaker.id() == pass.issuer => {
@@ -81,8 +103,7 @@ impl Guards<'_> {
         }
     }
 
-    /// Whether the breaker would refuse an attempt after `wait`.
-    pub(super) fn refuses_after(&self, wait: Duration, mode: Mode) -> bool {
+    fn refuses_after(&self, wait: Duration, mode: Mode) -> bool {
         self.breaker.is_some_and(|breaker| breaker.refuses_after(wait, mode))
     }
 }

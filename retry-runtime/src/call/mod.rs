@@ -21,7 +21,7 @@ mod timing;
 pub use self::attempt::{Attempt, idempotency_key};
 pub use self::ending::Earlier;
 pub use self::failure::{Failure, NoError};
-pub use self::guards::{Guards, Permits};
+pub use self::guards::{NamedGuards, Permits};
 pub use self::progress::Progress;
 pub use self::race::race;
 pub use self::state::{Call, Next};

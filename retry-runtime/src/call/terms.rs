@@ -31,7 +31,7 @@ pub struct Terms<'a> {
     /// Whether the call makes an idempotency key.
     pub has_key: bool,
     /// `budget` and `breaker`.
-    pub guards: Option<Guards<'a>>,
+    pub guards: Option<&'a mut dyn Guards>,
 }
 
 impl<'a> Terms<'a> {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Unlike an address, it stays with a guard that is moved, as in a list of replicas that rotates.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct GuardId(NonZeroUsize);
+pub struct GuardId(NonZeroUsize);
 
 /// A guard's [`GuardId`]. A `const fn` cannot draw one, so the guard's first use does.
 #[derive(Debug)]

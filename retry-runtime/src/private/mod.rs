@@ -14,7 +14,8 @@ pub use uuid::Uuid;
 pub use self::arguments::*;
 pub use self::inspect::{Inspected, inspect};
 pub use crate::call::{
-    Call, Earlier, Guards, Next, NoError, Permits, Progress, Terms, Timing, idempotency_key, race,
+    Call, Earlier, NamedGuards, Next, NoError, Permits, Progress, Terms, Timing, idempotency_key,
+    race,
 };
 pub use crate::error::{Decision, Interrupted};
 pub use crate::expects::*;
