@@ -145,6 +145,7 @@ impl Call {
     }
 
     /// The wait before the next attempt, or the reason why there is none.
+    #[inline]
     fn plan_wait(&mut self, hint: Duration, terms: &mut Terms<'_>) -> Result<Duration, Reason> {
         self.check_count(terms)?;
         let wait = self.schedule.next(terms.policy, terms.delays.as_deref_mut(), hint)?;

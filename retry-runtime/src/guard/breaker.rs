@@ -298,7 +298,10 @@ impl Breaker {
             Some(set) => (set.saturating_sub(set / 10), set.saturating_add(set / 10)),
             None => (default / 2, default),
         };
-        time::after(now, time::draw(shortest, longest))
+        time::after(
+            now,
+            Duration::from_nanos(time::draw(time::nanos(shortest), time::nanos(longest))),
+        )
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

@@ -6,9 +6,10 @@ use std::time::Duration;
 use super::delays::Delays;
 use super::settings::{Attempts, Jitter, Policy};
 use crate::error::Reason;
-use crate::time::draw;
+use crate::time::{draw, nanos};
 
 const DEFAULT_ATTEMPTS: u32 = 3;
+const DEFAULT_FACTOR: f64 = 2.0;
 
 /// What a zero wait counts for where only the waits move time. Else `max_elapsed` would never come.
 pub(crate) const ZERO_WAIT_COUNTS_AS: Duration = Duration::from_millis(1);
@@ -18,12 +19,12 @@ pub(crate) const ZERO_WAIT_COUNTS_AS: Duration = Duration::from_millis(1);
 pub(crate) struct Schedule {
     /// How many waits it has handed out.
     pub(crate) waits: u32,
-    /// The latest of them, for decorrelated jitter. An `f32` keeps every future 16 bytes smaller.
-    previous_seconds: f32,
+    /// The latest of them, in nanoseconds. An `f32` keeps every future 8 bytes smaller.
+    latest: f32,
 }
 
 impl Schedule {
-    pub(crate) const START: Self = Self { waits: 0, previous_seconds: 0.0 };
+    pub(crate) const START: Self = Self { waits: 0, latest: 0.0 };
 
     /// Whether the count allows another wait. A list of `delays` replaces the default count.
     #[inline]
@@ -37,54 +38,64 @@ impl Schedule {
         }
     }
 
-    /// The next wait: the server's `hint` unless that is zero, else a delay, else the backoff.
+    /// The next wait, where [`has_next`](Self::has_next): the server's `hint` unless that is zero,
+    /// else a delay, else the backoff.
+    #[inline]
+    #[allow(clippy::cast_precision_loss, reason = "`latest` only sets the range of a later draw")]
     pub(crate) fn next(
         &mut self,
         policy: &Policy,
-        mut delays: Option<&mut (dyn Delays + '_)>,
+        delays: Option<&mut (dyn Delays + '_)>,
         hint: Duration,
     ) -> Result<Duration, Reason> {
-        if !self.has_next(policy, delays.as_deref_mut()) {
-            return Err(Reason::Exhausted);
-        }
         // A hint adds no attempt, so it takes the place of one of the delays.
         let delay = delays.and_then(|delays| delays.get(self.waits));
-        let wait = match hint {
-            Duration::ZERO => delay.unwrap_or_else(|| self.backoff(policy)),
-            _ if hint > policy.longest_hint() => return Err(Reason::RetryAfterTooLong),
-            _ if policy.jitter == Some(Jitter::None) => hint,
+        let wait = if hint.is_zero() {
+            delay.map_or_else(|| self.backoff(policy), nanos)
+        } else if hint > policy.longest_hint() {
+            return Err(Reason::RetryAfterTooLong);
+        } else if policy.jitter == Some(Jitter::None) {
+            nanos(hint)
+        } else {
             // Never early, and spread over a further fifth.
-            _ => draw(hint, hint.saturating_add(hint / 5)),
+            draw(nanos(hint), nanos(hint).saturating_add(nanos(hint) / 5))
         };
-        *self = Self { waits: self.waits.saturating_add(1), previous_seconds: wait.as_secs_f32() };
-        Ok(wait)
+        *self = Self { waits: self.waits.saturating_add(1), latest: wait as f32 };
+        Ok(Duration::from_nanos(wait))
     }
 
     /// Roughly the wait that it handed out last, or zero.
     pub(crate) fn latest_wait(self) -> Duration {
-        Duration::try_from_secs_f32(self.previous_seconds).unwrap_or(Duration::MAX)
+        Duration::from_nanos(scaled(1, self.latest.into()))
     }
 
-    fn backoff(self, policy: &Policy) -> Duration {
-        let max = policy.longest_wait();
-        let base = policy.first_cap().min(max);
-        let held = |seconds| Duration::try_from_secs_f64(seconds).unwrap_or(max).clamp(base, max);
+    /// In nanoseconds.
+    #[inline]
+    fn backoff(self, policy: &Policy) -> u64 {
+        let max = nanos(policy.longest_wait());
+        let base = nanos(policy.first_cap()).min(max);
         let steps = self.waits.try_into().unwrap_or(i32::MAX);
-        let growth = policy.factor.unwrap_or(2.0).max(1.0).powi(steps);
-        let cap =
-            if growth > 1.0 && !base.is_zero() { held(base.as_secs_f64() * growth) } else { base };
+        let growth = policy.factor.unwrap_or(DEFAULT_FACTOR).max(1.0).powi(steps);
+        let cap = scaled(base, growth).max(base).min(max);
         let (low, high) = match policy.jitter.unwrap_or_default() {
-            Jitter::Full => (Duration::ZERO, cap),
+            Jitter::Full => (0, cap),
             Jitter::Equal => (cap / 2, cap),
             Jitter::Additive if cap <= max / 2 => (cap, cap * 2),
             Jitter::Additive => (max / 2, max),
             Jitter::Decorrelated => {
-                (base, held(3.0 * base.as_secs_f64().max(self.previous_seconds.into())))
+                let previous = nanos(self.latest_wait()).max(base);
+                (base, previous.saturating_mul(3).min(max))
             }
             Jitter::None => return cap,
         };
         draw(low, high)
     }
+}
+
+/// `nanos` times `factor`, held to the range of `u64`.
+#[allow(clippy::cast_possible_truncation, clippy::cast_precision_loss, clippy::cast_sign_loss)]
+fn scaled(nanos: u64, factor: f64) -> u64 {
+    (nanos as f64 * factor) as u64
 }
 
 impl Policy {
@@ -123,6 +134,9 @@ impl Iterator for Waits {
     type Item = Duration;
 
     fn next(&mut self) -> Option<Duration> {
+        if !self.schedule.has_next(&self.policy, None) {
+            return None;
+        }
         let wait = self.schedule.next(&self.policy, None, Duration::ZERO).ok()?;
         let takes = if wait.is_zero() { ZERO_WAIT_COUNTS_AS } else { wait };
         self.elapsed = self.elapsed.saturating_add(takes);

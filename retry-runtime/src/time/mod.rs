@@ -35,6 +35,7 @@ pub(crate) fn now(mode: Mode) -> Instant {
 }
 
 /// `start + duration`, held to a century so that it cannot overflow.
+#[inline]
 pub(crate) fn after(start: Instant, duration: Duration) -> Instant {
     start + duration.min(Duration::from_secs(100 * 365 * 24 * 3600))
 }
@@ -92,16 +93,22 @@ pub(crate) fn poll_until(
     }
 }
 
-/// A uniform draw from `low` to `high`, of which it reaches at most 584 years past `low`.
-pub(crate) fn draw(low: Duration, high: Duration) -> Duration {
+/// `duration` in nanoseconds, held to 584 years. No timer is set for that long anyway.
+#[inline]
+pub(crate) fn nanos(duration: Duration) -> u64 {
+    duration.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+/// A uniform draw from `low` to `high`.
+#[inline]
+pub(crate) fn draw(low: u64, high: u64) -> u64 {
     thread_local! {
         // Not `rand::rng()`, which panics in a thread-local's destructor, where buffers get flushed.
         static RNG: RefCell<SmallRng> =
             RefCell::new(SmallRng::try_from_rng(&mut SysRng).expect("the system has no entropy"));
     }
-    let span = high.saturating_sub(low).as_nanos().try_into().unwrap_or(u64::MAX);
-    low + Duration::from_nanos(match clock::replacement() {
-        Some(clock) => clock.draw(span),
-        None => RNG.with_borrow_mut(|rng| rng.random_range(0..=span)),
-    })
+    low + match clock::replacement() {
+        Some(clock) => clock.draw(high - low),
+        None => RNG.with_borrow_mut(|rng| rng.random_range(0..=high - low)),
+    }
 }

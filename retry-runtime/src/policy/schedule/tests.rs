@@ -10,7 +10,8 @@ use crate::testing::record_blocking;
 impl Policy {
     /// The wait after failure number `failure`, counted from 1.
     fn wait_after(&self, failure: u32, previous: Duration) -> Duration {
-        Schedule { waits: failure - 1, previous_seconds: previous.as_secs_f32() }.backoff(self)
+        let schedule = Schedule { waits: failure - 1, latest: previous.as_secs_f32() * 1e9 };
+        Duration::from_nanos(schedule.backoff(self))
     }
 }
 
@@ -38,6 +39,8 @@ fn any_wait_of_any_policy_is_in_its_range() {
         let wait =
             |jitter| record_blocking(|| policy.jitter(jitter).wait_after(failure, previous)).output;
 
+        let [base, max, previous] =
+            [base, max, previous].map(|time| time.min(Duration::from_nanos(u64::MAX)));
         let cap = wait(Jitter::None);
         let exact = base.as_secs_f64() * factor.max(1.0).powf(f64::from(failure - 1));
         let exact = if base.is_zero() { 0.0 } else { exact.min(max.as_secs_f64()) };
