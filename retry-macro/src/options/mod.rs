@@ -1,23 +1,24 @@
 //! The options, checked and ready to expand. A bad one is reported and left out.
 
+mod forms;
+mod literals;
 mod parse;
 mod policy;
 mod spelling;
-mod values;
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
-use syn::{Expr, Path};
+use quote::ToTokens;
+use syn::Path;
 
+pub use self::forms::is_async_closure;
 pub use self::parse::Written;
 use self::parse::{Kept, Raw};
-use self::policy::Policy;
-use self::values::Value;
-use crate::errors::{Errors, fail};
-use crate::tokens::{Reach, bare, callee_name, last_segment, uses_of};
+use self::policy::PolicyExpr;
+use crate::errors::Errors;
+use crate::tokens::{Reach, uses_of};
 
 pub struct Options {
-    pub policy: Policy,
+    pub policy: PolicyExpr,
     pub delays: Option<Written>,
     pub on: Option<Written>,
     pub on_ok: Option<Written>,
@@ -42,21 +43,21 @@ impl Options {
         let names_timeout = raw.has("timeout");
         raw.remove_unset();
         let mut options = Self {
-            policy: Policy::parse(&mut raw, errors),
-            delays: raw.take("delays").and_then(|it| errors.check(delays(it))),
-            on: raw.take("on").and_then(|it| errors.check(callable(it))),
-            on_ok: raw.take("on_ok").and_then(|it| errors.check(callable(it))),
-            notify: raw.take("notify").and_then(|it| errors.check(callable(it))),
-            interrupted: raw.take("interrupted").and_then(|it| errors.check(callable(it))),
-            deadline: raw.take("deadline").and_then(|it| errors.check(duration(it))),
-            timeout: raw.take("timeout").and_then(|it| errors.check(duration(it))),
+            policy: PolicyExpr::parse(&mut raw, errors),
+            delays: raw.take_checked("delays", errors, forms::delays),
+            on: raw.take_checked("on", errors, forms::callable),
+            on_ok: raw.take_checked("on_ok", errors, forms::callable),
+            notify: raw.take_checked("notify", errors, forms::callable),
+            interrupted: raw.take_checked("interrupted", errors, forms::callable),
+            deadline: raw.take_checked("deadline", errors, forms::duration),
+            timeout: raw.take_checked("timeout", errors, forms::duration),
             cancel: raw.take("cancel"),
             shutdown: raw.take("shutdown"),
             progress: raw.take("progress"),
-            budget: raw.take("budget").and_then(|it| errors.check(shared(it, "Budget"))),
-            breaker: raw.take("breaker").and_then(|it| errors.check(shared(it, "Breaker"))),
-            bind: raw.take("bind").and_then(|it| errors.check(name(&it))),
-            runtime: raw.take("crate").and_then(|it| errors.check(path(&it))),
+            budget: raw.take_checked("budget", errors, |guard| forms::shared(guard, "Budget")),
+            breaker: raw.take_checked("breaker", errors, |guard| forms::shared(guard, "Breaker")),
+            bind: raw.take_checked("bind", errors, |written| forms::name(&written)),
+            runtime: raw.take_checked("crate", errors, |written| forms::path(&written)),
             keep: raw.keep,
             report: raw.report,
         };
@@ -109,13 +110,17 @@ impl Options {
     pub fn uses_in_loop(&self, name: &str) -> bool {
         self.evaluated_in_loop()
             .chain(self.held())
-            .any(|it| !uses_of(name, it.value.to_token_stream()).is_empty())
+            .any(|option| !uses_of(name, option.value.to_token_stream()).is_empty())
     }
 
     /// The fields of `name` that options may borrow for the whole call, or `None` for all of it.
     pub fn fields_held_by_options(&self, name: &str) -> Option<Vec<String>> {
-        let uses = self.held().flat_map(|it| uses_of(name, it.value.to_token_stream()));
-        uses.map(|it| if let Reach::Field(field) = it { Some(field) } else { None }).collect()
+        let mut fields = Vec::new();
+        for reach in self.held().flat_map(|option| uses_of(name, option.value.to_token_stream())) {
+            let Reach::Field(field) = reach else { return None };
+            fields.push(field);
+        }
+        Some(fields)
     }
 
     /// The first option that can end a call with no result of the body's.
@@ -124,105 +129,5 @@ impl Options {
             .into_iter()
             .flatten()
             .next()
-    }
-}
-
-fn duration(mut written: Written) -> syn::Result<Written> {
-    if let Value::Known(duration) = values::duration(&written)? {
-        written.value = Expr::Verbatim(values::duration_tokens(duration));
-    }
-    Ok(written)
-}
-
-/// Reads the strings in `delays = "1s"` and `delays = ["1s", "5s"]`.
-fn delays(mut written: Written) -> syn::Result<Written> {
-    let elements: Vec<_> = match &mut written.value {
-        Expr::Array(list) => list.elems.iter_mut().collect(),
-        Expr::Repeat(list) => vec![&mut *list.expr],
-        single => vec![single],
-    };
-    for element in elements {
-        let delay = Written { key: written.key.clone(), value: element.clone() };
-        if let Value::Known(delay) = values::delay(&delay)? {
-            *element = Expr::Verbatim(values::duration_tokens(delay));
-        }
-    }
-    Ok(written)
-}
-
-fn callable(written: Written) -> syn::Result<Written> {
-    let Written { key, value } = &written;
-    let (count, parameters) = match key.to_string().as_str() {
-        "notify" => (3, "|attempt, error, wait|"),
-        "on_ok" => (1, "|value|"),
-        "interrupted" => (1, "|why|"),
-        _ => (1, "|error|"),
-    };
-    match bare(value) {
-        Expr::Lit(_) | Expr::Array(_) | Expr::Tuple(_) => fail(
-            value,
-            format!("`{key}` takes a function's name or a closure: `{key} = {parameters} ...`"),
-        ),
-        Expr::Closure(closure) if closure.inputs.len() != count => {
-            let (start, end) = (&closure.inputs_begin, &closure.inputs_end);
-            fail(quote!(#start #end), format!("the closure for `{key}` takes `{parameters}`"))
-        }
-        _ => Ok(written),
-    }
-}
-
-pub fn is_async_closure(value: &Expr) -> bool {
-    fn ends_in_async(expr: &Expr) -> bool {
-        match bare(expr) {
-            Expr::Block(body) => {
-                matches!(body.block.stmts.last(), Some(syn::Stmt::Expr(last, None)) if ends_in_async(last))
-            }
-            other => matches!(other, Expr::Async(_)),
-        }
-    }
-    matches!(bare(value), Expr::Closure(closure) if closure.asyncness.is_some() || ends_in_async(&closure.body))
-}
-
-/// Refuses `Budget::new()` in the attribute, which would start afresh at each use and never act.
-fn shared(written: Written, kind: &str) -> syn::Result<Written> {
-    let mut root = bare(&written.value);
-    loop {
-        root = match root {
-            Expr::MethodCall(call) => bare(&call.receiver),
-            Expr::Reference(reference) => bare(&reference.expr),
-            Expr::Call(call) if callee_name(&call.func) == "Some" && call.args.len() == 1 => {
-                bare(&call.args[0])
-            }
-            Expr::Call(call) => bare(&call.func),
-            _ => break,
-        };
-    }
-    match root {
-        Expr::Path(callee)
-            if matches!(last_segment(&callee.path).as_str(), "new" | "named" | "default")
-                && callee.path.segments.iter().any(|segment| segment.ident == kind) =>
-        {
-            let key = &written.key;
-            let message = format!(
-                "a `{kind}` works only when calls share it; declare `static SHARED: {kind} = ...;` \
-                 and write `{key} = SHARED`, or write `{key}` alone for a default one"
-            );
-            fail(&written.value, message)
-        }
-        _ => Ok(written),
-    }
-}
-
-fn path(Written { value, .. }: &Written) -> syn::Result<Path> {
-    match bare(value) {
-        Expr::Path(path) => Ok(path.path.clone()),
-        _ => fail(value, "`crate` takes a path without quotes, as in `crate = retry_runtime`"),
-    }
-}
-
-fn name(written: &Written) -> syn::Result<Ident> {
-    match path(written).as_ref().map(Path::get_ident) {
-        Ok(Some(name)) => Ok(name.clone()),
-        _ => fail(&written.value, "`bind` takes a name without quotes, as in `bind = attempt`"),
     }
 }

@@ -77,7 +77,7 @@ impl Raw {
     /// A default also gives way to a method's own option that it would otherwise override.
     fn inherit(&mut self, mut defaults: Self) {
         let sets_waits =
-            ["policy", "base", "factor", "max", "jitter"].iter().any(|it| self.has(it));
+            ["policy", "base", "factor", "max", "jitter"].iter().any(|name| self.has(name));
         let applies = |name: &str| {
             let is_overridden = match name {
                 "delays" => sets_waits,
@@ -89,7 +89,9 @@ impl Raw {
         defaults.values.retain(|(name, _)| applies(name));
         self.named.extend(defaults.named);
         self.values.extend(defaults.values);
-        self.keep.extend(defaults.keep.into_iter().map(|it| Kept { is_inherited: true, ..it }));
+        for kept in defaults.keep {
+            self.keep.push(Kept { is_inherited: true, ..kept });
+        }
         self.report |= defaults.report;
     }
 
@@ -120,6 +122,16 @@ impl Raw {
     pub fn take(&mut self, name: &str) -> Option<Written> {
         let index = self.values.iter().position(|(option, _)| *option == name)?;
         Some(self.values.swap_remove(index).1)
+    }
+
+    /// Takes the option `name` through `check`. One that fails it is reported and left out.
+    pub fn take_checked<T>(
+        &mut self,
+        name: &str,
+        errors: &mut Errors,
+        check: impl FnOnce(Written) -> syn::Result<T>,
+    ) -> Option<T> {
+        errors.check(check(self.take(name)?))
     }
 
     fn parse_option(&mut self, input: ParseStream<'_>, errors: &mut Errors) -> syn::Result<()> {

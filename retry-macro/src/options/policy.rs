@@ -3,13 +3,13 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
+use super::literals::{self, Attempts, Value};
 use super::parse::Raw;
-use super::values::{self, Attempts, Value};
 use crate::errors::Errors;
 
 /// The options that make up the runtime's `Policy`.
 #[allow(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
-pub struct Policy {
+pub struct PolicyExpr {
     /// The expression that builds it.
     pub build: TokenStream,
     /// Whether it is all literals, and so can be built at compile time.
@@ -21,7 +21,7 @@ pub struct Policy {
     pub is_inherited: bool,
 }
 
-impl Policy {
+impl PolicyExpr {
     pub(super) fn parse(raw: &mut Raw, errors: &mut Errors) -> Self {
         let inherited = raw.take("policy").map(|policy| policy.value);
         let mut policy = Self {
@@ -36,36 +36,34 @@ impl Policy {
         };
         policy.parse_attempts(raw, errors);
         policy.parse_durations(raw, errors);
-        if let Some(factor) = raw.take("factor").and_then(|it| errors.check(values::factor(&it))) {
+        if let Some(factor) = raw.take_checked("factor", errors, |factor| literals::factor(&factor))
+        {
             policy.set("factor", &factor);
         }
-        let choices: [(_, _, &[_]); 2] = [
-            ("jitter", "Jitter", &["Full", "Equal", "Additive", "Decorrelated", "None"]),
-            ("nested", "Nested", &["Shared", "Independent"]),
-        ];
-        for (name, kind, variants) in choices {
-            if let Some(choice) =
-                raw.take(name).and_then(|it| errors.check(values::choice(&it, kind, variants)))
-            {
-                policy.set(name, &choice);
-            }
-        }
+        let jitters = ["Full", "Equal", "Additive", "Decorrelated", "None"];
+        policy.parse_choice(raw, errors, "jitter", ("Jitter", &jitters));
+        policy.parse_choice(raw, errors, "nested", ("Nested", &["Shared", "Independent"]));
         policy
     }
 
     fn parse_attempts(&mut self, raw: &mut Raw, errors: &mut Errors) {
         let Some(written) = raw.take("attempts") else { return };
-        match errors.check(values::attempts(&written)) {
-            Some(Value::Known(Attempts::AtMost(count))) => self.set("attempts", &Value::Known(count)),
+        let has_end =
+            ["max_elapsed", "deadline", "cancel", "shutdown"].iter().any(|end| raw.has(end));
+        match errors.check(literals::attempts(&written)) {
+            Some(Value::Known(Attempts::AtMost(count))) => {
+                self.set("attempts", &Value::Known(count))
+            }
             Some(Value::Computed(count)) => self.set("attempts", &Value::<u32>::Computed(count)),
-            Some(_) if ["max_elapsed", "deadline", "cancel", "shutdown"].iter().any(|bound| raw.has(bound)) => {
+            Some(Value::Known(Attempts::Unlimited)) if has_end => {
                 let build = &self.build;
                 self.build = quote!(__retry::unlimited(#build));
             }
-            Some(_) => errors.add(
-                written.value,
-                "\"unlimited\" `attempts` could run for ever; add `max_elapsed`, `deadline`, `cancel` or `shutdown`",
-            ),
+            Some(Value::Known(Attempts::Unlimited)) => {
+                let message = "\"unlimited\" `attempts` could run for ever; add `max_elapsed`, \
+                               `deadline`, `cancel` or `shutdown`";
+                errors.add(written.value, message);
+            }
             None => {}
         }
     }
@@ -74,7 +72,7 @@ impl Policy {
         let mut base = None;
         for name in ["base", "max", "max_retry_after", "max_elapsed", "reset_after"] {
             let Some(written) = raw.take(name) else { continue };
-            let Some(duration) = errors.check(values::duration(&written)) else { continue };
+            let Some(duration) = errors.check(literals::duration(&written)) else { continue };
             match (name, &duration, &base) {
                 ("base", Value::Known(duration), _) => base = Some((*duration, written.value)),
                 ("max", Value::Known(max), Some((base, culprit))) if base > max => errors.add(
@@ -83,7 +81,21 @@ impl Policy {
                 ),
                 _ => {}
             }
-            self.set(name, &duration.map(values::duration_tokens));
+            self.set(name, &duration.map(literals::duration_tokens));
+        }
+    }
+
+    /// The option `name`, which is one of the `variants` of the runtime's enum `kind`.
+    fn parse_choice(
+        &mut self,
+        raw: &mut Raw,
+        errors: &mut Errors,
+        name: &str,
+        (kind, variants): (&str, &[&str]),
+    ) {
+        let choose = |written| literals::choice(&written, kind, variants);
+        if let Some(choice) = raw.take_checked(name, errors, choose) {
+            self.set(name, &choice);
         }
     }
 
