@@ -42,6 +42,7 @@ fn the_runtime_has_no_circle_of_imports() {
         "transient",
         "expects",
         "private",
+        "closures",
         "testing",
         "manual",
     ];

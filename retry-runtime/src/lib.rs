@@ -25,6 +25,7 @@
 pub mod __private;
 mod call;
 mod cause;
+mod closures;
 mod error;
 pub mod expects;
 mod guard;

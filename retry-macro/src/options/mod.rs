@@ -35,6 +35,7 @@ pub struct Options {
     pub keep: Vec<Kept>,
     pub report: bool,
     pub runtime: Option<Path>,
+    pub logged_name: Option<Written>,
 }
 
 impl Options {
@@ -58,6 +59,7 @@ impl Options {
             breaker: raw.take_checked("breaker", errors, |guard| forms::shared(guard, "Breaker")),
             bind: raw.take_checked("bind", errors, |written| forms::name(&written)),
             runtime: raw.take_checked("crate", errors, |written| forms::path(&written)),
+            logged_name: raw.take(spelling::LOGGED_NAME),
             keep: raw.keep,
             report: raw.report,
         };

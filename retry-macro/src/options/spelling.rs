@@ -62,8 +62,11 @@ const FOREIGN: &[(&[&str], &str)] = &[
     (&["sleep", "context"], "leave it out: it is not needed here"),
 ];
 
+/// The type name to log calls under. It is for the runtime's own closure forms, and is never suggested.
+pub const LOGGED_NAME: &str = "__name";
+
 pub fn known(name: &str) -> Option<&'static str> {
-    OPTIONS.iter().map(|(option, _)| *option).find(|option| *option == name)
+    OPTIONS.iter().map(|(option, _)| *option).chain([LOGGED_NAME]).find(|option| *option == name)
 }
 
 pub fn example(name: &str) -> &'static str {

@@ -7,7 +7,6 @@
 mod after;
 mod attempt;
 mod before;
-mod closure;
 mod ending;
 mod failure;
 mod guards;

@@ -1,12 +1,12 @@
-//! Retrying a closure, for code with no function to annotate.
+//! Retrying a closure, with a policy as a value. `__name` logs each call under the function
+//! around the closure.
 
 use std::any::type_name;
-use std::time::Duration;
 
-use super::{Call, Terms, Timing};
+use retry_runtime_macro::retry;
+
 use crate::error::Decision;
 use crate::policy::Policy;
-use crate::time::{self, Mode};
 
 impl Policy {
     /// Runs the futures that `attempt` makes until one is `Ok`, or the retries end.
@@ -35,6 +35,7 @@ impl Policy {
     ///
     /// The last attempt's error.
     #[allow(clippy::manual_async_fn, reason = "an `async fn` would hold the policy twice")]
+    #[retry(crate = crate, policy = self, on = |error| D::into(on(error)), keep(attempt, on), __name = type_name::<A>())]
     pub fn run_if<T, E, A, F, D>(
         self,
         mut attempt: A,
@@ -45,19 +46,7 @@ impl Policy {
         F: Future<Output = Result<T, E>>,
         D: Into<Decision>,
     {
-        async move {
-            let (mut call, mut timing) = (Call::NEW, Timing::for_policy(Mode::Async, &self));
-            loop {
-                let wait = {
-                    let scope = call.begin(&mut self.terms::<A>(Mode::Async, &mut timing));
-                    let result = scope.around(async { attempt().await }).await;
-                    let terms = &mut self.terms::<A>(Mode::Async, &mut timing);
-                    let Some(wait) = call.judge(&result, &mut on, terms) else { break result };
-                    wait
-                };
-                time::wait(wait).await;
-            }
-        }
+        async move { attempt().await }
     }
 
     /// [`run`](Self::run) for a blocking closure. It waits by blocking the thread.
@@ -74,6 +63,7 @@ impl Policy {
     /// # Errors
     ///
     /// The last attempt's error.
+    #[retry(crate = crate, policy = self, on = |error| D::into(on(error)), keep(attempt, on), __name = type_name::<A>())]
     pub fn run_blocking_if<T, E, A, D>(
         &self,
         mut attempt: A,
@@ -83,34 +73,6 @@ impl Policy {
         A: FnMut() -> Result<T, E>,
         D: Into<Decision>,
     {
-        let (mut call, mut timing) = (Call::NEW, Timing::for_policy(Mode::Blocking, self));
-        let terms = &mut self.terms::<A>(Mode::Blocking, &mut timing);
-        loop {
-            let result = call.begin(terms).run(&mut attempt);
-            let Some(wait) = call.judge(&result, &mut on, terms) else { break result };
-            drop(result);
-            time::wait_blocking(wait, &mut ());
-        }
-    }
-
-    fn terms<'a, A>(&'a self, mode: Mode, timing: &'a mut Option<Timing>) -> Terms<'a> {
-        Terms { timing: timing.as_mut(), ..Terms::new(type_name::<A>(), mode, self) }
-    }
-}
-
-impl Call {
-    /// Takes in an attempt's result, and returns the wait before the next, if there is one.
-    #[inline]
-    fn judge<T, E, D: Into<Decision>>(
-        &mut self,
-        result: &Result<T, E>,
-        on: impl FnOnce(&E) -> D,
-        terms: &mut Terms<'_>,
-    ) -> Option<Duration> {
-        let Err(error) = result else {
-            self.succeed(terms);
-            return None;
-        };
-        self.fail(on(error).into(), &super::NoError { is_not_ready: false }, terms)
+        attempt()
     }
 }
