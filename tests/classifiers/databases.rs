@@ -94,7 +94,8 @@ async fn postgres_passes_only_where_nothing_was_committed() {
         assert_however_wrapped!(combined, failure(&postgres(), &sql).await, expected);
     }
     let terminate = "SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(60)";
-    assert_however_wrapped!(combined, failure(&postgres(), terminate).await, Retry);
+    assert_however_wrapped!(combined, failure(&postgres(), terminate).await, Stop);
+    assert_however_wrapped!(transient::io, failure(&postgres(), terminate).await, Retry);
 }
 
 #[tokio::test]

@@ -113,7 +113,11 @@ pub fn sqlx<Kind>(error: &(impl AsError<Kind> + ?Sized)) -> Decision {
 /// Beside [`sqlx`], another classifier must not retry the lost `COMMIT` that that one declines.
 #[cfg(any(feature = "http", feature = "tonic"))]
 fn passes_outside_a_database(diagnosis: &Diagnosis, error: &super::chain::Link) -> bool {
-    let is_sqlx = |link| super::shape::text(&link).contains("error communicating with database");
+    let is_sqlx = |link| {
+        let text = super::shape::text(&link);
+        text.contains("error communicating with database")
+            || text.contains("error returned from database")
+    };
     diagnosis.is_unsent()
         || diagnosis.is_passing() && !super::chain::links(Some(error)).any(is_sqlx)
 }

@@ -181,6 +181,8 @@ pub(super) fn by_shape<'a>(
 
         // sqlx
         "PoolTimedOut" => answer(services::database(Some("unavailable"))),
+        // A server that shuts down can send this after it has committed.
+        "PgDatabaseError" if field("code")? == "\"57P01\"" => fault(Cause::Lost),
         "PgDatabaseError" => answer(services::postgres(field("code")?.trim_matches('"'))),
         "MySqlDatabaseError" => answer(services::mysql(field("number")?.parse().ok()?)),
         "SqliteError" => answer(services::sqlite(field("code")?.parse().ok()?)),

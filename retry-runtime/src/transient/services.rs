@@ -69,7 +69,7 @@ pub(super) fn postgres(sqlstate: &str) -> Answer {
         "40P01" => Some("deadlock"),
         "55P03" => Some("locked"),
         "53300" | "57P03" | "08001" | "08004" => Some("unavailable"),
-        "57P01" | "57P05" | "25P03" => Some("session ended"),
+        "57P05" | "25P03" => Some("session ended"),
         _ => None,
     })
 }
