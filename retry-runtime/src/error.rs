@@ -1,5 +1,6 @@
 //! What a classifier says about an error, and what a caller can get in place of one.
 
+use std::cell::Cell;
 use std::error::Error;
 use std::time::Duration;
 use std::{fmt, io};
@@ -66,21 +67,6 @@ pub enum Interrupted {
 }
 
 impl Interrupted {
-    pub(crate) const ALL: [Self; 4] =
-        [Self::Cancelled, Self::DeadlineExceeded, Self::TimedOut, Self::CircuitOpen];
-
-    /// Its `Debug` and its `Display`. By these the classifiers know it under `#[error(transparent)]`.
-    pub(crate) fn spellings(self) -> [&'static str; 2] {
-        match self {
-            Self::Cancelled => ["Interrupted::Cancelled", "the call was cancelled"],
-            Self::DeadlineExceeded => {
-                ["Interrupted::DeadlineExceeded", "the call's deadline passed"]
-            }
-            Self::TimedOut => ["Interrupted::TimedOut", "the attempt timed out"],
-            Self::CircuitOpen => ["Interrupted::CircuitOpen", "the circuit breaker is open"],
-        }
-    }
-
     /// The reason of a call that this ends. A `TimedOut` can do so only from an enclosing call.
     pub(crate) fn reason(self) -> Reason {
         match self {
@@ -93,17 +79,33 @@ impl Interrupted {
 
 impl fmt::Debug for Interrupted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.spellings()[0])
+        Own::Interrupted(*self).announce();
+        f.write_str(match self {
+            Self::Cancelled => "Interrupted::Cancelled",
+            Self::DeadlineExceeded => "Interrupted::DeadlineExceeded",
+            Self::TimedOut => "Interrupted::TimedOut",
+            Self::CircuitOpen => "Interrupted::CircuitOpen",
+        })
     }
 }
 
 impl fmt::Display for Interrupted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.spellings()[1])
+        f.write_str(match self {
+            Self::Cancelled => "the call was cancelled",
+            Self::DeadlineExceeded => "the call's deadline passed",
+            Self::TimedOut => "the attempt timed out",
+            Self::CircuitOpen => "the circuit breaker is open",
+        })
     }
 }
 
-impl Error for Interrupted {}
+impl Error for Interrupted {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Own::Interrupted(*self).announce();
+        None
+    }
+}
 
 impl From<Interrupted> for io::Error {
     fn from(interrupted: Interrupted) -> Self {
@@ -165,7 +167,7 @@ impl fmt::Display for Reason {
 }
 
 /// The error of a function with the `report` option: how the call went, and its last error.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct RetryError<E> {
     pub(crate) attempts: u32,
     pub(crate) elapsed: Duration,
@@ -220,11 +222,63 @@ impl<E> fmt::Display for RetryError<E> {
     }
 }
 
+impl<E: fmt::Debug> fmt::Debug for RetryError<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.announce();
+        // The classifiers read only the first field.
+        f.debug_struct("RetryError")
+            .field("last_error", &self.last_error)
+            .field("interrupted", &self.interrupted)
+            .field("reason", &self.reason)
+            .field("attempts", &self.attempts)
+            .field("elapsed", &self.elapsed)
+            .finish()
+    }
+}
+
 impl<E: Error + 'static> Error for RetryError<E> {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.announce();
         match &self.interrupted {
             Some(interrupted) => Some(interrupted),
             None => Some(self.last_error.as_ref()?),
         }
+    }
+}
+
+impl<E> RetryError<E> {
+    /// A cancellation or an interruption speaks for the call, whatever its last error was.
+    fn announce(&self) {
+        if self.reason == Reason::Cancelled {
+            Own::Interrupted(Interrupted::Cancelled).announce();
+        } else if let Some(why) = self.interrupted {
+            Own::Interrupted(why).announce();
+        }
+    }
+}
+
+/// One of this crate's errors, as it makes itself known to the classifiers.
+///
+/// `#[error(transparent)]` hides an error's type, and one that may borrow cannot be downcast. But
+/// calls of `source` and `Debug` still reach it, and from those it announces itself. No text can.
+#[derive(Clone, Copy)]
+pub(crate) enum Own {
+    Interrupted(Interrupted),
+    #[cfg_attr(not(feature = "http"), expect(dead_code))]
+    Status(u16, Decision),
+}
+
+thread_local! {
+    static ANNOUNCED: Cell<Option<Own>> = const { Cell::new(None) };
+}
+
+impl Own {
+    pub(crate) fn announce(self) {
+        ANNOUNCED.set(Some(self));
+    }
+
+    /// The latest announcement on this thread. A listener first takes any that is left over.
+    pub(crate) fn take() -> Option<Self> {
+        ANNOUNCED.take()
     }
 }

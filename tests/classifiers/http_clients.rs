@@ -6,11 +6,13 @@ use std::time::Duration;
 use h2::Reason;
 use retry_runtime::Decision::{Retry, Stop};
 use retry_runtime::{CheckStatus, retry, testing, transient};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::{CLOSED, after, listen, serve};
+use crate::Wrapper::{Labelled, Odd};
+use crate::{CLOSED, Pretty, after, listen, serve};
 
 /// An HTTP/2 server that resets every stream with `reason`. With none, it reads and never answers.
-async fn serve_http2(reason: Option<Reason>) -> String {
+pub(crate) async fn serve_http2(reason: Option<Reason>) -> String {
     let (listener, address) = listen().await;
     tokio::spawn(async move {
         while let Ok((socket, _)) = listener.accept().await {
@@ -25,6 +27,20 @@ async fn serve_http2(reason: Option<Reason>) -> String {
         }
     });
     format!("http://{address}")
+}
+
+/// A SOCKS5 proxy that connects to nothing, and answers every request with `reply`.
+pub(crate) async fn serve_socks(reply: u8) -> String {
+    let (listener, address) = listen().await;
+    tokio::spawn(async move {
+        while let Ok((mut socket, _)) = listener.accept().await {
+            for answer in [&[5, 0][..], &[5, reply, 0, 1, 0, 0, 0, 0, 0, 0]] {
+                _ = socket.read(&mut [0; 512]).await;
+                _ = socket.write_all(answer).await;
+            }
+        }
+    });
+    format!("socks5://{address}")
 }
 
 /// The same tests for each version of reqwest.
@@ -97,6 +113,37 @@ macro_rules! versions {
             }
 
             #[tokio::test]
+            async fn a_timeout_is_found_whatever_hides_the_error() {
+                #[derive(Debug, snafu::Snafu)]
+                enum Failure {
+                    #[snafu(transparent)]
+                    Http { backtrace: snafu::Backtrace, source: reqwest::Error },
+                }
+                let client = client().timeout(Duration::from_millis(10)).build().unwrap();
+                let url = serve(None).await;
+                assert_eq!(transient::reqwest(&Labelled { error: failure(&client, &url).await }), Retry);
+                assert_eq!(transient::reqwest(&Odd { whatever: failure(&client, &url).await }), Retry);
+                assert_eq!(transient::reqwest(&Failure::from(failure(&client, &url).await)), Retry);
+                assert_eq!(transient::reqwest(&Pretty::Transparent(failure(&client, &url).await)), Retry);
+            }
+
+            #[tokio::test]
+            async fn a_status_is_found_whatever_its_field_is_called() {
+                let client = client().build().unwrap();
+                let url = serve(Some("HTTP/1.1 429 Slow\r\n\r\n")).await;
+                assert_eq!(transient::unsent(&Odd { whatever: failure(&client, &url).await }), Retry);
+                assert_eq!(transient::reqwest(&Pretty::Transparent(failure(&client, &url).await)), Retry);
+            }
+
+            #[cfg(unix)]
+            #[tokio::test]
+            async fn a_unix_socket_that_is_not_there_yet_passes() {
+                let client = client().unix_socket("no such socket").build().unwrap();
+                assert_however_wrapped!(transient::reqwest, failure(&client, "http://localhost").await, Retry);
+                assert_however_wrapped!(transient::unsent, failure(&client, "http://localhost").await, Retry);
+            }
+
+            #[tokio::test]
             async fn an_upload_whose_own_file_is_missing_is_permanent() {
                 let servers = [(client(), serve(None).await), (client().http2_prior_knowledge(), serve_http2(None).await)];
                 for (client, url) in servers {
@@ -127,6 +174,32 @@ async fn a_plain_hyper_client_is_covered() {
         let failure = async || client.get(url.parse().unwrap()).await.unwrap_err();
         assert_however_wrapped!(transient::hyper, failure().await, expected);
         assert_however_wrapped!(transient::io, failure().await, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_socks_proxy_that_cannot_connect_has_sent_nothing() {
+    use hyper_util::client::legacy::Client;
+    use hyper_util::client::legacy::connect::{HttpConnector, proxy::SocksV5};
+    let (failed, forbidden, no_network, no_host, refused, expired) = (1, 2, 3, 4, 5, 6);
+    let mut proxies = vec![
+        (serve(Some("")).await, Retry),
+        (format!("socks5://{CLOSED}"), Retry),
+        (serve_socks(forbidden).await, Stop),
+    ];
+    for reply in [failed, no_network, no_host, refused, expired] {
+        proxies.push((serve_socks(reply).await, Retry));
+    }
+    for (proxy, expected) in proxies {
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        let socks = SocksV5::new(proxy.parse().unwrap(), tcp);
+        let client =
+            Client::builder(hyper_util::rt::TokioExecutor::new()).build::<_, String>(socks);
+        let failure =
+            async || client.get(format!("http://{CLOSED}").parse().unwrap()).await.unwrap_err();
+        assert_however_wrapped!(transient::hyper, failure().await, expected);
+        assert_however_wrapped!(transient::unsent, failure().await, expected);
     }
 }
 
@@ -167,4 +240,84 @@ async fn one_line_makes_a_correct_http_call() {
         waits("HTTP/1.1 429 Slow\r\nretry-after: 99999999999999999999999\r\n\r\n").await,
         [Duration::ZERO; 0]
     );
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_call_waits_for_a_unix_socket_to_appear() {
+    #[retry(base = "1ms", on = transient::reqwest)]
+    async fn get(client: &reqwest::Client, start_server: &impl Fn()) -> reqwest::Result<u16> {
+        let response = client.get("http://localhost").send().await;
+        Ok(response.inspect_err(|_| start_server())?.status().as_u16())
+    }
+    let path = std::env::temp_dir().join(format!("retry-{}.sock", std::process::id()));
+    let start_server = || {
+        let listener = tokio::net::UnixListener::bind(&path).unwrap();
+        tokio::spawn(async move {
+            let (mut socket, _) = listener.accept().await.unwrap();
+            _ = socket.read(&mut [0; 4096]).await;
+            socket.write_all(b"HTTP/1.1 204 Fine\r\n\r\n").await.unwrap();
+        });
+    };
+    let status = get(&client().unix_socket(&*path).build().unwrap(), &start_server).await;
+    std::fs::remove_file(&path).unwrap();
+    assert_eq!(status.unwrap(), 204);
+}
+
+#[tokio::test]
+async fn a_connection_whose_task_has_ended_is_lost() {
+    /// Runs the client's tasks on a runtime that can be shut down.
+    #[derive(Clone)]
+    struct Elsewhere(tokio::runtime::Handle);
+    impl<F: Future<Output: Send> + Send + 'static> hyper::rt::Executor<F> for Elsewhere {
+        fn execute(&self, task: F) {
+            self.0.spawn(task);
+        }
+    }
+    let failure = async || {
+        let (listener, address) = listen().await;
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let client =
+            hyper_util::client::legacy::Client::builder(Elsewhere(runtime.handle().clone()));
+        let request =
+            client.build_http::<String>().get(format!("http://{address}").parse().unwrap());
+        let shut_down = async {
+            let (mut socket, _) = listener.accept().await.unwrap();
+            _ = socket.read(&mut [0; 4096]).await;
+            runtime.shutdown_background();
+            socket
+        };
+        tokio::join!(request, shut_down).0.unwrap_err()
+    };
+    assert!(format!("{:?}", failure().await).contains("DispatchGone"));
+    assert_however_wrapped!(transient::hyper, failure().await, Retry);
+    assert_however_wrapped!(transient::unsent, failure().await, Stop);
+}
+
+/// The stand-in is written as security-framework's error is, which native-tls passes on.
+#[tokio::test]
+async fn a_hang_up_in_a_handshake_on_macos_passes() {
+    #[derive(Debug, thiserror::Error)]
+    #[error("{message}")]
+    #[allow(dead_code)]
+    struct Error {
+        code: i32,
+        message: &'static str,
+    }
+    let bad_certificate = -9807;
+    for (code, expected) in
+        [(-9805, Retry), (-9806, Retry), (-9816, Retry), (bad_certificate, Stop)]
+    {
+        let connector = tower::service_fn(move |_| {
+            type Socket = hyper_util::rt::TokioIo<tokio::net::TcpStream>;
+            std::future::ready(Err::<Socket, _>(Error { code, message: "handshake failed" }))
+        });
+        let client =
+            hyper_util::client::legacy::Client::builder(hyper_util::rt::TokioExecutor::new());
+        let client = client.build::<_, String>(connector);
+        let failure =
+            async || client.get(format!("https://{CLOSED}").parse().unwrap()).await.unwrap_err();
+        assert_however_wrapped!(transient::hyper, failure().await, expected);
+        assert_however_wrapped!(transient::unsent, failure().await, expected);
+    }
 }

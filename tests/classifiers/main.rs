@@ -15,10 +15,35 @@ enum Wrapper<E: Error + 'static> {
     Transparent(E),
     #[error(transparent)]
     Named { inner: E },
+    #[error(transparent)]
+    Labelled { error: E },
+    #[error(transparent)]
+    Odd { whatever: E },
     #[error("unlinked: {0}")]
     Unlinked(E),
     #[error(transparent)]
     Anyhow(anyhow::Error),
+}
+
+#[derive(Debug, snafu::Snafu)]
+enum Traced<E: Error + 'static> {
+    #[snafu(transparent)]
+    Forwarded { source: E, backtrace: snafu::Backtrace },
+}
+
+/// An error whose `Debug` prints its `Display`, as many do for the sake of `main`.
+#[derive(thiserror::Error)]
+enum Pretty<E: Error + 'static> {
+    #[error(transparent)]
+    Transparent(E),
+    #[error("{0}")]
+    Body(String),
+}
+
+impl<E: Error> std::fmt::Debug for Pretty<E> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{self}")
+    }
 }
 
 /// Asserts the decision for a fresh `$error` in each wrapping.
@@ -43,8 +68,9 @@ macro_rules! assert_however_wrapped {
             $classifier(&anyhow::Error::new(Transparent($error)).context("while saving")),
             $classifier(&Box::<dyn Error>::from(Transparent($error))),
             $classifier(&Anyhow::<io::Error>($error.into())),
+            $classifier(&crate::Traced::from($error)),
         ];
-        assert_eq!(decisions, [$expected; 16], "{:#?}", $error);
+        assert_eq!(decisions, [$expected; 17], "{:#?}", $error);
     }};
 }
 
@@ -52,6 +78,8 @@ mod causes;
 mod databases;
 mod grpc;
 mod http_clients;
+mod proof;
+mod reading;
 mod statuses;
 #[cfg(feature = "native")]
 mod tls;

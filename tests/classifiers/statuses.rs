@@ -16,11 +16,11 @@ fn decide(status: u16, headers: &[(&'static str, &str)]) -> Decision {
         .collect();
     let status = StatusCode::from_u16(status).unwrap();
     let decision = transient::http(status, &headers);
-    if let (Err(error), true) = (
-        StatusError::check(status, &headers),
-        !matches!(decision, RetryAfter(hint) if hint.subsec_nanos() % 1_000_000 != 0 && hint != Duration::MAX),
-    ) {
-        assert_however_wrapped!(transient::reqwest, error.clone(), decision);
+    if let Err(error) = StatusError::check(status, &headers) {
+        // A wait that is measured from our clock differs from one reading to the next.
+        let carried = transient::reqwest(&error);
+        assert!(carried == decision || headers.get("date").is_some_and(|date| date == "garbled"));
+        assert_however_wrapped!(transient::reqwest, error.clone(), carried);
     }
     decision
 }
@@ -43,6 +43,8 @@ fn x_should_retry_has_the_last_word_on_a_failure() {
     assert_eq!(decide(409, &[("x-should-retry", " True ")]), Retry);
     assert_eq!(decide(200, &[("x-should-retry", "true")]), Stop);
     assert_eq!(decide(500, &[("x-should-retry", "maybe")]), Retry);
+    assert_eq!(decide(500, &[("Stripe-Should-Retry", "false")]), Stop);
+    assert_eq!(decide(409, &[("Stripe-Should-Retry", "true")]), Retry);
 }
 
 #[test]
@@ -54,6 +56,8 @@ fn a_spent_rate_limit_is_waited_out() {
             assert_eq!(decide(status, &headers), after(30_000), "{reset}");
         }
     }
+    assert_eq!(decide(429, &[("ratelimit", "limit=9, Remaining=0, reset = 30")]), after(30_000));
+    assert_eq!(decide(429, &[("ratelimit", "limit=9, remaining=1, reset=30")]), Retry);
     let unspent = [sent, ("x-ratelimit-remaining", "7"), ("x-ratelimit-reset", "30")];
     assert_eq!([decide(403, &unspent), decide(429, &unspent)], [Stop, Retry]);
     assert_eq!(decide(429, &[("ratelimit", r#""a";r=0;t=30"#)]), after(30_000));
@@ -95,4 +99,15 @@ fn a_date_is_measured_from_our_clock_if_the_server_sent_none() {
     let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
     let decision = decide(503, &[("date", "garbled"), ("retry-after", &in_an_hour)]);
     assert!(matches!(decision, RetryAfter(hint) if (3000..=3600).contains(&hint.as_secs())));
+}
+
+#[test]
+fn a_wait_may_be_in_azures_header_or_an_epoch_time() {
+    assert_eq!(decide(429, &[("x-ms-retry-after-ms", "3000")]), after(3000));
+    let sent = ("date", "Sun, 09 Sep 2001 01:47:00 GMT");
+    let cases =
+        [("1000000040", after(20_000)), ("1000000040000", after(20_000)), ("1000000010", Retry)];
+    for (time, expected) in cases {
+        assert_eq!(decide(503, &[sent, ("retry-after", time)]), expected, "{time}");
+    }
 }

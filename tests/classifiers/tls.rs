@@ -9,6 +9,7 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 
+use crate::http_clients::serve_socks;
 use crate::{CLOSED, listen, serve};
 
 /// A server with a certificate that nobody trusts. It flips one bit in the record of each reply.
@@ -68,6 +69,15 @@ macro_rules! stacks {
             #[tokio::test]
             async fn a_hang_up_during_the_handshake_passes() {
                 check(client(), &serve(Some("")).await.replace("http", "https"), [Retry; 2]).await;
+            }
+
+            #[tokio::test]
+            async fn a_socks_proxy_that_cannot_connect_passes() {
+                let (forbidden, no_host, refused) = (2, 4, 5);
+                for (reply, expected) in [(no_host, Retry), (refused, Retry), (forbidden, Stop)] {
+                    let proxy = reqwest::Proxy::all(serve_socks(reply).await).unwrap();
+                    check(client().proxy(proxy), &format!("https://{CLOSED}"), [expected; 2]).await;
+                }
             }
 
             #[tokio::test]

@@ -1,11 +1,7 @@
-//! An error and its causes.
+//! The forms in which an error reaches the classifiers.
 
 use std::error::Error;
 use std::ops::DerefMut;
-use std::{io, iter};
-
-/// Ends a `source()` that goes round in a circle.
-const MOST_LINKS: usize = 32;
 
 pub(super) type Link = dyn Error + 'static;
 
@@ -56,11 +52,10 @@ macro_rules! erased {
 }
 erased!(dyn Error, dyn Error + Send, dyn Error + Send + Sync);
 
-/// The error and its causes, outermost first. `io::Error::source` skips its payload; this does not.
-pub(super) fn links(error: Option<&Link>) -> impl Iterator<Item = &Link> {
-    iter::successors(error, |&link| match link.downcast_ref().and_then(io::Error::get_ref) {
-        Some(payload) => Some(payload),
-        None => link.source(),
-    })
-    .take(MOST_LINKS)
+/// An error to find the cause of.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject<'a> {
+    Typed(&'a Link),
+    /// It may borrow, and so its own type cannot be tested. Those of its sources can.
+    Borrowing(&'a dyn Error),
 }

@@ -1,7 +1,9 @@
-//! The classifiers that take an error. Each is a rule over one [`Diagnosis`].
+//! The classifiers that take an error. Each is a rule over one diagnosis.
 
 use super::chain::{AsError, Sealed};
+#[cfg(any(feature = "http", feature = "tonic"))]
 use super::diagnosis::Diagnosis;
+use super::walk::diagnose;
 #[cfg(any(feature = "http", feature = "sqlx", feature = "tonic"))]
 use crate::cause::Cause;
 use crate::error::Decision;
@@ -9,7 +11,8 @@ use crate::error::Decision;
 /// Retries timeouts, failed lookups, refused and dropped connections, unreachable networks, data
 /// cut short, and a machine that is out of ports or file descriptors.
 ///
-/// That includes [`Interrupted`](crate::Interrupted), other than `Cancelled`, and tokio's timeout.
+/// That includes [`Interrupted`](crate::Interrupted), other than `Cancelled`, tokio's timeout, and
+/// a session that a database ends as it shuts down.
 ///
 /// ```
 /// use retry_runtime::{retry, transient};
@@ -21,17 +24,17 @@ use crate::error::Decision;
 /// }
 /// ```
 pub fn io<Kind>(error: &(impl AsError<Kind> + ?Sized)) -> Decision {
-    Diagnosis::of(error.as_error(Sealed)).is_passing().into()
+    diagnose(error.as_error(Sealed)).is_passing().into()
 }
 
 /// Retries what [`io`] does, and a [`StatusError`](crate::StatusError) as [`http`](super::http())
 /// would. It is for hyper, and for any client whose statuses you check with `StatusError::check`.
 #[cfg(feature = "http")]
 pub fn hyper<Kind>(error: &(impl AsError<Kind> + ?Sized)) -> Decision {
-    let diagnosis = Diagnosis::of(error.as_error(Sealed));
+    let diagnosis = diagnose(error.as_error(Sealed));
     match diagnosis.answer {
         Some(answer) if matches!(answer.cause, Cause::Http(_)) => answer.decision,
-        _ => passes_outside_a_database(&diagnosis, error.as_error(Sealed)).into(),
+        _ => passes_outside_a_database(&diagnosis).into(),
     }
 }
 
@@ -56,21 +59,24 @@ pub fn reqwest<Kind>(error: &(impl AsError<Kind> + ?Sized)) -> Decision {
 }
 
 /// For a request that must not run twice. It retries only failures which show that the server did
-/// not act: a failed lookup or connect, a refused HTTP/2 stream, an open breaker, 429 and 425.
+/// not act: a failed lookup, a failed connect of reqwest, hyper or tonic, a refused HTTP/2 stream, an
+/// open breaker, 429 and 425. A bare `ConnectionRefused` is none of these, since a connection that
+/// has carried the request can fail with it too.
 ///
 /// The body must send nothing else ahead of that request, and the client must follow no redirect:
 /// a failure to reach the second address does not show that the first has not acted.
 #[cfg(feature = "reqwest")]
 pub fn unsent<Kind>(error: &(impl AsError<Kind> + ?Sized)) -> Decision {
-    let diagnosis = Diagnosis::of(error.as_error(Sealed));
+    let diagnosis = diagnose(error.as_error(Sealed));
     match diagnosis.answer {
-        Some(answer) if matches!(answer.cause, Cause::Http(425 | 429)) => answer.decision,
-        _ => diagnosis.is_unsent().into(),
+        Some(answer) if matches!(answer.cause, Cause::Database(_)) => Decision::Stop,
+        _ => diagnosis.if_unsent(),
     }
 }
 
-/// Retries `UNAVAILABLE`, and a call whose connection failed or was lost. It obeys
-/// `grpc-retry-pushback-ms`, which also makes `RESOURCE_EXHAUSTED` and `ABORTED` worth a retry.
+/// Retries `UNAVAILABLE`, a gateway's 429 or 502 to 504, and a call that timed out or whose
+/// connection failed or was lost. It obeys `grpc-retry-pushback-ms` and `google.rpc.RetryInfo`, which
+/// also make `RESOURCE_EXHAUSTED` and `ABORTED` worth a retry.
 ///
 /// ```
 /// use retry_runtime::{retry, transient};
@@ -83,41 +89,42 @@ pub fn unsent<Kind>(error: &(impl AsError<Kind> + ?Sized)) -> Decision {
 /// ```
 #[cfg(feature = "tonic")]
 pub fn tonic<Kind>(error: &(impl AsError<Kind> + ?Sized)) -> Decision {
-    let diagnosis = Diagnosis::of(error.as_error(Sealed));
+    let diagnosis = diagnose(error.as_error(Sealed));
     match diagnosis.answer.map(|answer| (answer.cause, answer.decision)) {
         // tonic calls every failure to connect unavailable, a bad certificate too.
         _ if diagnosis.fault() == Some(Cause::Tls) => Decision::Stop,
         // These are the codes that it gives to a failure of the transport, which is then the source.
-        None | Some((Cause::Grpc("Unknown" | "Cancelled" | "Internal"), _)) => {
-            passes_outside_a_database(&diagnosis, error.as_error(Sealed)).into()
-        }
+        None
+        | Some((
+            Cause::Grpc("Unknown" | "Cancelled" | "Internal" | "ResourceExhausted"),
+            Decision::Stop,
+        )) => passes_outside_a_database(&diagnosis).into(),
         Some((Cause::Grpc(_), decision)) => decision,
         Some(_) => Decision::Stop,
     }
 }
 
 /// Retries only what was rolled back or never begun, on PostgreSQL, MySQL and SQLite: conflicts,
-/// deadlocks, locks that were not granted, and a database that is down or has ended the session.
+/// deadlocks, locks that were not granted, a server that is read-only, starting up or full, and a
+/// pool that got no connection. It works with sqlx 0.8 and 0.9.
 ///
-/// A lost connection or a timeout is not retried, since it may have come during `COMMIT`. The body
-/// must be one whole transaction, or one statement. It works with sqlx 0.8 and 0.9.
+/// A lost connection, a shutdown or a timeout is not retried, since it may have come during `COMMIT`.
+/// Nor is a refused connection outside a pool, which sqlx reports in the same way. [`io`] retries
+/// those, for the part of a transaction that comes before its `COMMIT`.
+///
+/// The body must be one whole transaction, or one statement that commits only at its end. A `CALL`
+/// or `DO` that commits on the way can fail after it has done so.
 #[cfg(feature = "sqlx")]
 pub fn sqlx<Kind>(error: &(impl AsError<Kind> + ?Sized)) -> Decision {
-    let diagnosis = Diagnosis::of(error.as_error(Sealed));
+    let diagnosis = diagnose(error.as_error(Sealed));
     match diagnosis.answer {
-        Some(answer) if matches!(answer.cause, Cause::Database(_)) => answer.decision,
-        _ => diagnosis.is_unsent().into(),
+        Some(answer) if matches!(answer.cause, Cause::Http(_)) => Decision::Stop,
+        _ => diagnosis.if_unsent(),
     }
 }
 
 /// Beside [`sqlx`], another classifier must not retry the lost `COMMIT` that that one declines.
 #[cfg(any(feature = "http", feature = "tonic"))]
-fn passes_outside_a_database(diagnosis: &Diagnosis, error: &super::chain::Link) -> bool {
-    let is_sqlx = |link| {
-        let text = super::shape::text(&link);
-        text.contains("error communicating with database")
-            || text.contains("error returned from database")
-    };
-    diagnosis.is_unsent()
-        || diagnosis.is_passing() && !super::chain::links(Some(error)).any(is_sqlx)
+fn passes_outside_a_database(diagnosis: &Diagnosis) -> bool {
+    diagnosis.is_passing() && (!diagnosis.in_database || diagnosis.if_unsent() != Decision::Stop)
 }

@@ -1,38 +1,96 @@
-//! What a whole chain of causes says.
+//! What the clues of a whole chain add up to.
 
-use std::error::Error;
 use std::io::ErrorKind;
 
-use super::chain::{self, Link};
-use super::known::{self, Known};
-use super::services::Answer;
-use super::shape::{self, Shape};
+use super::clue::{Answer, Clue};
 use crate::cause::{Cause, Finding};
 use crate::error::Decision;
 
+/// How far the request had got.
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Connecting,
+    /// Nothing further down the chain can show that the server did not act.
+    MayHaveActed,
+}
+
+/// Of each kind of clue, the outermost holds.
 #[derive(Default)]
-pub(crate) struct Diagnosis {
-    /// The outermost answer of a server.
+pub(super) struct Diagnosis {
     pub(super) answer: Option<Answer>,
-    /// The outermost fault that settles the matter.
     fault: Option<Cause>,
-    /// The outermost I/O error of some other kind, which may only be wrapping a better cause.
-    other: Option<Cause>,
+    suspect: Option<Cause>,
+    stage: Option<Stage>,
     is_broken: bool,
-    is_connecting: bool,
-    in_client: bool,
+    /// Whether a client of HTTP or gRPC has been seen, whose private errors have everyday names.
+    pub(super) in_client: bool,
+    pub(super) in_database: bool,
 }
 
 impl Diagnosis {
-    pub(super) fn of(error: &Link) -> Self {
-        let mut diagnosis = Self::default();
-        diagnosis.read_chain(Some(error));
-        diagnosis
+    pub(super) fn note(&mut self, clue: Clue) {
+        match clue {
+            Clue::Database => self.in_database = true,
+            Clue::SessionLost => {
+                self.in_database = true;
+                self.fault.get_or_insert(Cause::Lost);
+            }
+            // The `io::Error` around it could only say that it timed out.
+            Clue::Fault(Cause::Deadline) if self.fault == Some(Cause::Timeout) => {
+                self.fault = Some(Cause::Deadline);
+            }
+            _ if self.fault.is_some() => {}
+            Clue::Wrapper => {}
+            Clue::Client => self.in_client = true,
+            Clue::Connecting => self.enter(Stage::Connecting),
+            Clue::Sent => self.enter(Stage::MayHaveActed),
+            Clue::Broken => {
+                self.enter(Stage::MayHaveActed);
+                self.is_broken = true;
+            }
+            Clue::Fault(cause) => self.fault = Some(cause),
+            Clue::Suspect(cause) => {
+                if matches!(self.suspect, None | Some(Cause::Io(ErrorKind::Other))) {
+                    self.suspect = Some(cause);
+                }
+                // That is how rustls wraps its errors.
+                self.in_client |= cause == Cause::Io(ErrorKind::InvalidData);
+            }
+            Clue::Answer(answer) => {
+                self.answer = self.answer.or(Some(answer));
+                self.in_client |= matches!(answer.cause, Cause::Grpc(_));
+            }
+        }
+    }
+
+    /// The clues from here on may be right, but they prove nothing.
+    pub(super) fn doubt(&mut self) {
+        if self.fault.is_none() {
+            self.stage.get_or_insert(Stage::MayHaveActed);
+        }
+    }
+
+    fn enter(&mut self, stage: Stage) {
+        self.in_client = true;
+        self.stage.get_or_insert(stage);
     }
 
     /// What went wrong on the way to the server or back.
     pub(super) fn fault(&self) -> Option<Cause> {
-        self.fault.or(self.is_broken.then_some(Cause::Lost)).or(self.other)
+        let is_connecting = self.stage == Some(Stage::Connecting);
+        match (self.fault, self.suspect) {
+            // A socket that times out reports the last ICMP error that it got, however late.
+            (Some(Cause::Refused | Cause::Unreachable), _) if self.is_broken && !is_connecting => {
+                Some(Cause::Lost)
+            }
+            (Some(fault), _) => Some(fault),
+            _ if self.is_broken => Some(Cause::Lost),
+            // A Unix socket has no file while its server is down.
+            (_, Some(Cause::Io(ErrorKind::NotFound))) if is_connecting || self.in_database => {
+                Some(Cause::Refused)
+            }
+            (_, suspect) => suspect,
+        }
     }
 
     /// Whether that fault can pass.
@@ -40,108 +98,26 @@ impl Diagnosis {
         self.fault().is_some_and(Cause::is_passing)
     }
 
-    /// Whether it can pass, and also shows that the server has not acted on the request.
-    pub(super) fn is_unsent(&self) -> bool {
-        use Cause::{CircuitOpen, Lookup, Refused, StreamRefused};
-        self.is_connecting && self.is_passing()
-            || matches!(self.fault, Some(Lookup | Refused | StreamRefused | CircuitOpen))
-    }
-
-    fn finding(&self) -> Finding {
-        let answer = self.answer.filter(|_| !self.is_broken);
-        let is_declined = answer.is_some_and(|answer| {
-            matches!(answer.cause, Cause::Http(425 | 429) | Cause::Database(_))
-                && answer.decision != Decision::Stop
-        });
-        Finding {
-            cause: self.fault.or(answer.map(|answer| answer.cause)).or(self.fault()),
-            is_unsent: is_declined || self.is_unsent(),
+    /// Retries only with proof that nothing was done.
+    pub(super) fn if_unsent(&self) -> Decision {
+        match (self.stage, self.answer) {
+            (Some(Stage::MayHaveActed), _) => Decision::Stop,
+            (Some(Stage::Connecting), _) => self.is_passing().into(),
+            (None, Some(answer)) if answer.is_refusal => answer.decision,
+            // No error number is among these, since an open connection can fail with any.
+            (None, _) => matches!(
+                self.fault,
+                Some(Cause::Lookup | Cause::StreamRefused | Cause::CircuitOpen)
+            )
+            .into(),
         }
     }
 
-    fn read_chain(&mut self, error: Option<&Link>) {
-        for link in chain::links(error) {
-            if self.fault.is_some() {
-                break;
-            }
-            match known::by_type(link) {
-                Some(known) => self.note(known),
-                None => self.read_shape(link),
-            }
-        }
-    }
-
-    /// Reads a link that has no type to test, and is a known error inside any number of newtypes.
-    fn read_shape(&mut self, link: &dyn Error) {
-        let outline = shape::outline(&link, known::may_hold_data);
-        // `Name { field: error }` is a newtype if the field is the cause, by its name or because the
-        // link has no text but the cause's.
-        let is_cause = |inner: &Shape<'_>| {
-            ["", "source", "inner"].contains(&inner.label())
-                || known::by_text(&shape::text(&link)).is_some()
+    pub(super) fn finding(&self) -> Finding {
+        let cause = match self.answer {
+            Some(answer) if self.fault.is_none() && !self.is_broken => Some(answer.cause),
+            _ => self.fault(),
         };
-        let mut next = Some(Shape(&outline));
-        while let Some(shape) = next {
-            next = match known::by_shape(shape, link, self.in_client) {
-                Some((known, cause)) => {
-                    self.note(known);
-                    cause
-                }
-                None => shape.wrapped().filter(is_cause),
-            };
-        }
-    }
-
-    fn note(&mut self, known: Known) {
-        match known {
-            _ if self.fault.is_some() => {}
-            Known::Report => {}
-            Known::Client => self.in_client = true,
-            #[cfg(feature = "reqwest")]
-            Known::SlowClient => (self.in_client, self.other) = (true, Some(Cause::Timeout)),
-            Known::Connecting => (self.in_client, self.is_connecting) = (true, true),
-            Known::Broken => (self.in_client, self.is_broken) = (true, true),
-            Known::Answer(answer) => self.answer = self.answer.or(Some(answer)),
-            Known::Fault(cause @ Cause::Io(kind)) if kind != ErrorKind::Interrupted => {
-                self.other = self.other.or(Some(cause));
-                // That is how rustls wraps its errors.
-                self.in_client |= kind == ErrorKind::InvalidData;
-            }
-            Known::Fault(cause) => self.fault = Some(cause),
-        }
-    }
-}
-
-/// An error to find the cause of.
-#[derive(Clone, Copy)]
-pub(crate) enum Subject<'a> {
-    Typed(&'a Link),
-    /// It may borrow, and so its own type cannot be tested. Those of its sources can.
-    Borrowing(&'a dyn Error),
-}
-
-/// What the types in an error's chain show. A program that calls only this links no reader of shapes.
-pub(crate) fn find_by_types(subject: Subject<'_>) -> Finding {
-    let first = match subject {
-        Subject::Typed(error) => Some(error),
-        Subject::Borrowing(error) => error.source(),
-    };
-    let mut diagnosis = Diagnosis::default();
-    for known in chain::links(first).filter_map(known::by_type) {
-        diagnosis.note(known);
-    }
-    diagnosis.finding()
-}
-
-/// What its types show, and failing those its shapes.
-pub(crate) fn find_by_shapes(subject: Subject<'_>) -> Finding {
-    match subject {
-        Subject::Typed(error) => Diagnosis::of(error).finding(),
-        Subject::Borrowing(error) => {
-            let mut diagnosis = Diagnosis::default();
-            diagnosis.read_shape(error);
-            diagnosis.read_chain(error.source());
-            diagnosis.finding()
-        }
+        Finding { cause, is_unsent: self.if_unsent() != Decision::Stop }
     }
 }

@@ -6,24 +6,28 @@
 
 mod chain;
 mod classifiers;
+mod clients;
+mod clue;
 mod diagnosis;
 #[cfg(feature = "http")]
-mod http;
-mod io;
-mod known;
-mod services;
+mod headers;
+mod reader;
 mod shape;
 #[cfg(feature = "http")]
 mod status;
+#[cfg(test)]
+mod tests;
+mod walk;
 
 pub use self::chain::AsError;
+pub(crate) use self::chain::Subject;
 pub use self::classifiers::*;
-pub(crate) use self::diagnosis::{Subject, find_by_shapes, find_by_types};
 #[cfg(feature = "http")]
-pub use self::http::http;
+pub use self::headers::http;
 #[cfg(feature = "reqwest")]
 #[doc(hidden)]
 pub use self::status::CheckStatus;
 #[cfg(feature = "http")]
 #[doc(hidden)]
 pub use self::status::StatusError;
+pub(crate) use self::walk::{find_by_shapes, find_by_types};

@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use ::http::StatusCode;
 
-use super::http;
-use super::services::{self, Answer};
-use crate::error::Decision;
+use super::{clients, headers};
+use crate::error::{Decision, Own};
 
 /// Turns a 4xx or 5xx response into an error that keeps its status and its `Retry-After`.
 #[cfg(feature = "reqwest")]
@@ -46,12 +45,12 @@ impl StatusError {
         if !status.is_client_error() && !status.is_server_error() {
             return Ok(());
         }
-        let retry_after = http::retry_after(status, headers).filter(|hint| !hint.is_zero());
-        Err(Self { status, retry_after, decision: http::http(status, headers) })
+        let retry_after = headers::retry_after(status, headers).filter(|hint| !hint.is_zero());
+        Err(Self { status, retry_after, decision: headers::http(status, headers) })
     }
 
-    pub(super) fn answer(&self) -> Answer {
-        Answer { decision: self.decision, ..services::http(self.status.as_u16()) }
+    fn announce(&self) {
+        Own::Status(self.status.as_u16(), self.decision).announce();
     }
 
     /// The response's status.
@@ -67,12 +66,11 @@ impl StatusError {
     }
 }
 
-// Under `#[error(transparent)]`, `known::by_text` reads this back.
 impl fmt::Display for StatusError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "HTTP status {}", self.status)?;
         match self.decision {
-            usual if usual == services::http(self.status.as_u16()).decision => Ok(()),
+            usual if usual == clients::http::answer(self.status.as_u16()).decision => Ok(()),
             Decision::Retry => f.write_str("; retry"),
             Decision::RetryAfter(hint) => {
                 write!(f, "; retry after {} ms", hint.as_nanos().div_ceil(1_000_000))
@@ -84,8 +82,14 @@ impl fmt::Display for StatusError {
 
 impl fmt::Debug for StatusError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.announce();
         f.debug_tuple("StatusError").field(&format_args!("{self}")).finish()
     }
 }
 
-impl Error for StatusError {}
+impl Error for StatusError {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.announce();
+        None
+    }
+}

@@ -1,0 +1,233 @@
+//! Reads a [`Shape`] from an error's `Debug`.
+//!
+//! `#[error(transparent)]` takes an error out of the chain, and a private type or one from another
+//! version of a crate cannot be named. Its `Debug` is then all there is.
+//!
+//! No text is parsed. The builders behind a derived `Debug` write each name, bracket and separator
+//! as a piece of its own, and the structure is taken from those pieces. Text that a server or a user
+//! supplied comes whole or by the line, and so it stays text, whatever it looks like.
+//!
+//! The form is `{:#?}`, for which anyhow and eyre show the error inside them and no backtrace.
+
+use std::error::Error;
+use std::fmt::{self, Write};
+use std::mem;
+use std::panic::{self, AssertUnwindSafe};
+
+use super::shape::Shape;
+use crate::error::Own;
+
+/// The bytes that are read of one error, which is enough for a gRPC status with its details.
+const BUDGET: usize = 16 * 1024;
+/// Longer than any message that we know. The rest of a piece is dropped.
+const LONGEST_PIECE: usize = 256;
+
+/// The shape of an error. Of a type that `is_known` does not name, only the first field is read, so
+/// that a response body or a backtrace beside it is not formatted. Its source is left out too.
+pub(super) fn shape(error: &dyn Error, is_known: fn(&str) -> bool) -> Shape {
+    let source = error.source().map(|source| read(source, Goal::Name, is_known).name);
+    read(error, Goal::AllBut(source), is_known)
+}
+
+fn read(error: &dyn Error, goal: Goal, is_known: fn(&str) -> bool) -> Shape {
+    let mut reader = Reader {
+        goal,
+        is_known,
+        open: Vec::new(),
+        value: Shape::default(),
+        room: BUDGET,
+        state: State::Reading,
+    };
+    Own::take();
+    format(&mut reader, format_args!("{error:#?}"));
+    while !reader.open.is_empty() {
+        reader.close();
+    }
+    reader.value
+}
+
+/// The start of an error's `Display`. A backtrace would come after its first line.
+pub(super) fn first_line(error: &dyn Error) -> String {
+    struct Line(String);
+    impl Write for Line {
+        fn write_str(&mut self, piece: &str) -> fmt::Result {
+            let piece = clipped(piece);
+            if self.0.len() >= LONGEST_PIECE || self.0.contains('\n') {
+                return stop();
+            }
+            self.0.push_str(piece);
+            if piece.contains('\n') { stop() } else { Ok(()) }
+        }
+    }
+    let mut line = Line(String::new());
+    format(&mut line, format_args!("{error}"));
+    line.0
+}
+
+/// Only an error ends formatting early, and a careless impl unwraps it.
+fn format(sink: &mut dyn Write, arguments: fmt::Arguments<'_>) {
+    _ = panic::catch_unwind(AssertUnwindSafe(|| sink.write_fmt(arguments)));
+}
+
+/// Where a panic cannot be caught, the formatting is left to run to its end.
+fn stop() -> fmt::Result {
+    if cfg!(panic = "unwind") { Err(fmt::Error) } else { Ok(()) }
+}
+
+fn clipped(piece: &str) -> &str {
+    (0..=LONGEST_PIECE.min(piece.len())).rev().find_map(|end| piece.get(..end)).unwrap_or_default()
+}
+
+enum Goal {
+    Name,
+    /// All but the value of this name, which is the error's source and so the next link.
+    AllBut(Option<String>),
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Reading,
+    /// In lines that were written by hand. They are ignored, but not refused: that could panic.
+    Skipping,
+    /// There is nothing more to learn.
+    Done,
+    /// A backtrace comes next, and formatting it would resolve its symbols.
+    AtTrace,
+}
+
+struct Reader {
+    goal: Goal,
+    is_known: fn(&str) -> bool,
+    /// The values whose brackets are open, outermost first, and whether their parts have labels.
+    open: Vec<(Shape, bool)>,
+    /// The value that is being written.
+    value: Shape,
+    room: usize,
+    state: State,
+}
+
+impl Write for Reader {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        let own = Own::take();
+        self.room = self.room.saturating_sub(piece.len().clamp(1, LONGEST_PIECE));
+        self.state = match self.state {
+            State::Reading | State::Skipping if self.room == 0 => State::Done,
+            State::Reading => {
+                if self.value.name.is_empty() {
+                    self.value.own = self.value.own.or(own);
+                }
+                self.read(piece)
+            }
+            State::Skipping if heralds_trace(piece) => State::Done,
+            state => state,
+        };
+        match self.state {
+            State::Reading | State::Skipping => Ok(()),
+            State::Done => stop(),
+            State::AtTrace => Err(fmt::Error),
+        }
+    }
+}
+
+impl Reader {
+    fn read(&mut self, piece: &str) -> State {
+        let is_fresh = self.value.name.is_empty() && self.value.parts.is_empty();
+        let is_inside = !self.open.is_empty();
+        let wants_label =
+            self.value.label.is_empty() && matches!(self.open.last(), Some((_, true)));
+        match piece {
+            "" => State::Reading,
+            "    " if is_fresh => State::Reading,
+            "(\n" => self.open(false),
+            " {\n" => self.open(true),
+            "\n" if self.value.name == "{" => self.open(true),
+            "\n" if self.value.name == "[" => self.open(false),
+            ": " if wants_label && !is_fresh => self.end_label(),
+            ",\n" if is_inside && !is_fresh => self.end_part(),
+            ")" | "}" | "]" if is_inside && is_fresh => {
+                self.close();
+                State::Reading
+            }
+            _ => self.read_text(piece, wants_label),
+        }
+    }
+
+    fn open(&mut self, has_labels: bool) -> State {
+        match &self.goal {
+            Goal::Name => return State::Done,
+            Goal::AllBut(Some(source)) if *source == self.value.name && self.is_in_wrapper() => {
+                self.value.name.clear();
+                return State::Done;
+            }
+            Goal::AllBut(_) => {}
+        }
+        let is_data = matches!(self.value.name.as_str(), "{" | "[") && !self.is_in_known();
+        self.open.push((mem::take(&mut self.value), has_labels));
+        if is_data { State::Done } else { State::Reading }
+    }
+
+    fn close(&mut self) {
+        let Some((mut parent, _)) = self.open.pop() else { return };
+        let last = mem::take(&mut self.value);
+        if !last.label.is_empty() || !last.name.is_empty() {
+            parent.parts.push(last);
+        }
+        self.value = parent;
+    }
+
+    fn end_label(&mut self) -> State {
+        self.value.label = mem::take(&mut self.value.name);
+        if self.value.is_trace() {
+            State::AtTrace
+        } else if self.is_unwanted_part() {
+            State::Done
+        } else {
+            State::Reading
+        }
+    }
+
+    fn end_part(&mut self) -> State {
+        let part = mem::take(&mut self.value);
+        // A field with no label gives no notice, and could be a backtrace. So we look for another only
+        // where the answer matters, which is after one that may be an error.
+        let may_go_on = !part.label.is_empty() || !part.parts.is_empty();
+        if let Some((parent, _)) = self.open.last_mut() {
+            parent.parts.push(part);
+        }
+        if may_go_on || self.is_in_known() { State::Reading } else { State::Done }
+    }
+
+    fn read_text(&mut self, piece: &str, is_label: bool) -> State {
+        let is_first = self.value.name.is_empty();
+        let kept = clipped(piece);
+        self.value.name.push_str(kept);
+        let has_lines = piece.ends_with('\n') || kept.contains('\n');
+        let is_string = is_first && piece == "\"" && !self.open.is_empty();
+        let is_data = is_string || (has_lines || !is_first) && heralds_trace(piece);
+        if is_data && !self.is_in_known() || !is_label && self.is_unwanted_part() {
+            State::Done
+        } else if has_lines {
+            State::Skipping
+        } else {
+            State::Reading
+        }
+    }
+
+    fn is_in_known(&self) -> bool {
+        self.open.iter().any(|(shape, _)| (self.is_known)(&shape.name))
+    }
+
+    fn is_in_wrapper(&self) -> bool {
+        !self.open.is_empty() && !self.is_in_known()
+    }
+
+    /// Whether the value comes after the first part of a type that we do not know.
+    fn is_unwanted_part(&self) -> bool {
+        self.open.last().is_some_and(|(parent, _)| !parent.parts.is_empty()) && !self.is_in_known()
+    }
+}
+
+/// Whether text that was written by hand says that a backtrace follows.
+fn heralds_trace(piece: &str) -> bool {
+    ["backtrace", "Backtrace"].iter().any(|word| clipped(piece).contains(word))
+}
