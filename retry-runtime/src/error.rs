@@ -225,13 +225,12 @@ impl<E> fmt::Display for RetryError<E> {
 impl<E: fmt::Debug> fmt::Debug for RetryError<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.announce();
-        // The classifiers read only the first field.
         f.debug_struct("RetryError")
-            .field("last_error", &self.last_error)
-            .field("interrupted", &self.interrupted)
-            .field("reason", &self.reason)
             .field("attempts", &self.attempts)
             .field("elapsed", &self.elapsed)
+            .field("reason", &self.reason)
+            .field("last_error", &self.last_error)
+            .field("interrupted", &self.interrupted)
             .finish()
     }
 }

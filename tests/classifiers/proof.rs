@@ -129,6 +129,24 @@ async fn an_error_that_is_only_kept_in_another_is_no_proof() {
 }
 
 #[tokio::test]
+async fn the_first_of_two_errors_is_no_proof() {
+    #[derive(Debug, thiserror::Error)]
+    #[error("{0}, and then {1}")]
+    struct Two<E: std::error::Error>(E, io::Error);
+    #[retry(attempts = 1, report)]
+    async fn reported() -> Result<(), retry_runtime::RetryError<reqwest::Error>> {
+        Err(refused().await)
+    }
+    let late = || io::Error::from(ErrorKind::TimedOut);
+    assert_however_wrapped!(either, reported().await.unwrap_err(), Retry);
+    assert_however_wrapped!(either, Two(reported().await.unwrap_err(), late()), Stop);
+    assert_however_wrapped!(either, Two(sqlx::Error::PoolTimedOut, late()), Stop);
+    assert_however_wrapped!(either, Two(Interrupted::CircuitOpen, late()), Stop);
+    assert_however_wrapped!(either, Two(limited(), late()), Stop);
+    assert_however_wrapped!(transient::io, Two(late(), late()), Stop);
+}
+
+#[tokio::test]
 async fn what_fails_an_upload_half_way_is_no_proof() {
     let url = serve(None).await;
     let upload = async |error: anyhow::Error| {

@@ -21,6 +21,7 @@ use crate::error::Own;
 const BUDGET: usize = 16 * 1024;
 /// Longer than any message that we know. The rest of a piece is dropped.
 const LONGEST_PIECE: usize = 256;
+const INDENT: &str = "    ";
 
 /// The shape of an error. Of a type that `is_known` does not name, only the first field is read, so
 /// that a response body or a backtrace beside it is not formatted. Its source is left out too.
@@ -91,6 +92,10 @@ enum State {
     Skipping,
     /// There is nothing more to learn.
     Done,
+    /// The formatting has run on, and is at the start of a line.
+    AtIndent,
+    /// That line has begun with the name of a backtrace's field.
+    AtTraceLabel,
     /// A backtrace comes next, and formatting it would resolve its symbols.
     AtTrace,
 }
@@ -119,11 +124,15 @@ impl Write for Reader {
                 self.read(piece)
             }
             State::Skipping if heralds_trace(piece) => State::Done,
-            state => state,
+            state @ (State::Skipping | State::AtTrace) => state,
+            State::AtIndent if piece == "backtrace" => State::AtTraceLabel,
+            State::AtTraceLabel if piece == ": " => State::AtTrace,
+            _ if piece == INDENT => State::AtIndent,
+            _ => State::Done,
         };
         match self.state {
             State::Reading | State::Skipping => Ok(()),
-            State::Done => stop(),
+            State::Done | State::AtIndent | State::AtTraceLabel => stop(),
             State::AtTrace => Err(fmt::Error),
         }
     }
@@ -137,7 +146,7 @@ impl Reader {
             self.value.label.is_empty() && matches!(self.open.last(), Some((_, true)));
         match piece {
             "" => State::Reading,
-            "    " if is_fresh => State::Reading,
+            INDENT if is_fresh => State::Reading,
             "(\n" => self.open(false),
             " {\n" => self.open(true),
             "\n" if self.value.name == "{" => self.open(true),
@@ -190,7 +199,9 @@ impl Reader {
         let part = mem::take(&mut self.value);
         // A field with no label gives no notice, and could be a backtrace. So we look for another only
         // where the answer matters, which is after one that may be an error.
-        let may_go_on = !part.label.is_empty() || !part.parts.is_empty();
+        let may_be_error =
+            !part.parts.is_empty() || part.own.is_some() || (self.is_known)(&part.name);
+        let may_go_on = !part.label.is_empty() || may_be_error;
         if let Some((parent, _)) = self.open.last_mut() {
             parent.parts.push(part);
         }
@@ -221,9 +232,11 @@ impl Reader {
         !self.open.is_empty() && !self.is_in_known()
     }
 
-    /// Whether the value comes after the first part of a type that we do not know.
+    /// Whether the value comes after the first part of a type that we do not know. Our report is
+    /// no such type, though the error inside it may be.
     fn is_unwanted_part(&self) -> bool {
-        self.open.last().is_some_and(|(parent, _)| !parent.parts.is_empty()) && !self.is_in_known()
+        let Some((parent, _)) = self.open.last() else { return false };
+        !parent.parts.is_empty() && parent.name != "RetryError" && !self.is_in_known()
     }
 }
 

@@ -7,7 +7,7 @@ use crate::transient::clue::{Clue, Reading, fault};
 use crate::transient::reader;
 use crate::transient::shape::Shape;
 
-pub(super) const NAMES: &[&str] = &["Os", "Custom"];
+pub(super) const NAMES: &[&str] = &["Os", "Kind", "Custom", "Elapsed"];
 
 /// Each kind that matters.
 const KINDS: [(ErrorKind, Cause); 15] = [

@@ -31,7 +31,7 @@ pub(super) fn by_type(link: &Link) -> Option<Clue> {
 
 /// Whether every part of an error with this name is to be read.
 pub(super) fn is_known(name: &str) -> bool {
-    [io::NAMES, reqwest::NAMES, hyper::NAMES, tls::NAMES, tonic::NAMES, sqlx::NAMES]
+    [own::NAMES, io::NAMES, reqwest::NAMES, hyper::NAMES, tls::NAMES, tonic::NAMES, sqlx::NAMES]
         .iter()
         .any(|names| names.contains(&name))
 }

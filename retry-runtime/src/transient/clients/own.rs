@@ -5,6 +5,8 @@ use crate::error::Own;
 use crate::transient::clue::{Answer, Clue, Reading};
 use crate::transient::shape::Shape;
 
+pub(super) const NAMES: &[&str] = &["StatusError"];
+
 pub(in crate::transient) fn by_own(own: Own) -> Clue {
     match own {
         Own::Interrupted(why) => Clue::Fault(why.into()),

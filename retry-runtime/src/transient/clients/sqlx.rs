@@ -13,7 +13,8 @@ use crate::transient::clue::{Answer, Clue, Reading, fault};
 use crate::transient::reader;
 use crate::transient::shape::Shape;
 
-pub(super) const NAMES: &[&str] = &["PgDatabaseError", "MySqlDatabaseError", "SqliteError"];
+pub(super) const NAMES: &[&str] =
+    &["PoolTimedOut", "PgDatabaseError", "MySqlDatabaseError", "SqliteError"];
 
 /// The text of `Error::Io`.
 const COMMUNICATING: &str = "error communicating with database";
