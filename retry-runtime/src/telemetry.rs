@@ -45,7 +45,7 @@ pub(crate) fn log(
     #[cfg(feature = "tracing")]
     {
         use tracing::level_filters::LevelFilter;
-        use tracing::{field, info, warn};
+        use tracing::{Level, debug, field, info, warn};
 
         let is_first_retry = attempt == 1 && matches!(event, Event::Retrying(_));
         if is_first_retry && LevelFilter::current() >= LevelFilter::WARN {
@@ -56,25 +56,26 @@ pub(crate) fn log(
         let function = || function_path(name);
         let mut elapsed = || elapsed().map(field::debug);
         let cause = || cause().map(field::display);
-        match event {
-            Event::Retrying(wait) => {
-                info!(target: TARGET, function = function(), attempt, ?wait, elapsed = elapsed(), cause = cause(), "retrying");
-            }
-            Event::Recovered => {
-                info!(target: TARGET, function = function(), attempt, elapsed = elapsed(), "recovered");
-            }
+        // One call site for each level, since each adds a kilobyte to every program.
+        let (level, message, wait, reason) = match event {
+            Event::Retrying(wait) => (Level::INFO, "retrying", Some(field::debug(wait)), None),
+            Event::Recovered => (Level::INFO, "recovered", None, None),
             // The breaker has said once that it is open.
             Event::GivingUp(Reason::CircuitOpen) => {
-                tracing::debug!(target: TARGET, function = function(), attempt, "refused by the breaker");
+                (Level::DEBUG, "refused by the breaker", None, None)
             }
             // An ordinary outcome, such as a 404, unless someone wonders why there was no retry.
             Event::GivingUp(Reason::Permanent) if attempt == 1 => {
-                tracing::debug!(target: TARGET, function = function(), attempt, cause = cause(), "not retried");
+                (Level::DEBUG, "not retried", None, None)
             }
-            Event::GivingUp(reason) => {
-                let reason = reason.label();
-                warn!(target: TARGET, function = function(), attempt, elapsed = elapsed(), reason, cause = cause(), "giving up");
-            }
+            Event::GivingUp(reason) => (Level::WARN, "giving up", None, Some(reason.label())),
+        };
+        if level == Level::WARN {
+            warn!(target: TARGET, function = function(), attempt, elapsed = elapsed(), reason, cause = cause(), "{message}");
+        } else if level == Level::INFO {
+            info!(target: TARGET, function = function(), attempt, wait, elapsed = elapsed(), cause = cause(), "{message}");
+        } else {
+            debug!(target: TARGET, function = function(), attempt, cause = cause(), "{message}");
         }
     }
 }

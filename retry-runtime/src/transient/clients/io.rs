@@ -71,13 +71,16 @@ const FAILED_LOOKUP: &str = "failed to lookup address information";
 pub(super) fn by_type(error: &Error) -> Clue {
     if let Some(code) = error.raw_os_error() {
         of_code(code)
-    } else if format!("{:?}", error.kind()) == "Uncategorized"
-        && error.to_string().starts_with(FAILED_LOOKUP)
-    {
+    } else if error.kind() == uncategorized() && error.to_string().starts_with(FAILED_LOOKUP) {
         Clue::Fault(Cause::Lookup)
     } else {
         of_kind(error.kind())
     }
+}
+
+/// The kind that has no stable name, by way of a code that no system uses.
+fn uncategorized() -> ErrorKind {
+    Error::from_raw_os_error(-1).kind()
 }
 
 pub(super) fn by_shape<'a>(shape: &'a Shape, link: &dyn std::error::Error) -> Option<Reading<'a>> {
