@@ -20,8 +20,8 @@ pub fn block(attempt: &Attempt, supplies: &Supplies, has_report: bool) -> TokenS
     let header = code!(if false && return #never() { #captures });
     let body = match wrapper {
         Some(wrapper) => {
-            let wrapped = Hole::Header.fill(wrapper.stream(), &header);
-            unlinted(&braced(Hole::Body.fill(wrapped, &body.stream()), wrapper.span()))
+            let with_header = Hole::Header.fill(wrapper.stream(), &header);
+            unlinted(&braced(Hole::Body.fill(with_header, &body.stream()), wrapper.span()))
         }
         None => unlinted(body),
     };

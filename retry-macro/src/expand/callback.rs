@@ -35,8 +35,9 @@ pub fn convert(
     conversion: &TokenStream,
     culprit: &Written,
 ) -> TokenStream {
-    match interrupted {
-        Some(interrupted) => call(interrupted, "convert", why),
-        None => quote_spanned!(at(culprit.key.span())=> __retry::#conversion::convert(#why)),
+    if let Some(interrupted) = interrupted {
+        call(interrupted, "convert", why)
+    } else {
+        quote_spanned!(at(culprit.key.span())=> __retry::#conversion::convert(#why))
     }
 }

@@ -234,13 +234,12 @@ impl Loop<'_> {
             (false, Some(_)) => code!(__call.conclude(__last)),
             (false, None) => return code!(__last),
         };
-        let interrupted = match self.options.interrupter() {
-            Some(culprit) => {
-                let (why, conversion) = (code!(__why), self.options.interrupted.as_ref());
-                let error = callback::convert(&why, conversion, &code!(FromInterrupted), culprit);
-                code!(__retry::Err(#error))
-            }
-            None => code!(__retry::never()),
+        let interrupted = if let Some(culprit) = self.options.interrupter() {
+            let (why, conversion) = (code!(__why), self.options.interrupted.as_ref());
+            let error = callback::convert(&why, conversion, &code!(FromInterrupted), culprit);
+            code!(__retry::Err(#error))
+        } else {
+            code!(__retry::never())
         };
         code!(match #concluded { __retry::Ok(__result) => __result, __retry::Err(__why) => #interrupted })
     }

@@ -125,9 +125,10 @@ impl<'a> State<'a> {
         }
 
         let (mode, policy) = (self.mode(), self.policy());
-        let name = match &self.options.logged_name {
-            Some(Written { value, .. }) => code!(#value),
-            None => code!(__retry::type_name_of_val(&__here)),
+        let name = if let Some(Written { value, .. }) = &self.options.logged_name {
+            code!(#value)
+        } else {
+            code!(__retry::type_name_of_val(&__here))
         };
         let plain = code!(__retry::Terms::new(#name, #mode, #policy));
         if fields.is_empty() { plain } else { code!(__retry::Terms { #fields ..#plain }) }

@@ -52,7 +52,7 @@ impl PolicyExpr {
             ["max_elapsed", "deadline", "cancel", "shutdown"].iter().any(|end| raw.has(end));
         match errors.check(literals::attempts(&written)) {
             Some(Value::Known(Attempts::AtMost(count))) => {
-                self.set("attempts", &Value::Known(count))
+                self.set("attempts", &Value::Known(count));
             }
             Some(Value::Computed(count)) => self.set("attempts", &Value::<u32>::Computed(count)),
             Some(Value::Known(Attempts::Unlimited)) if has_end => {
