@@ -67,8 +67,8 @@ impl<T, E> Reported<T, E> for Result<T, RetryError<E>> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot hold `Interrupted`, which this option can end a call with",
     label = "needs `{Self}: From<retry_runtime::Interrupted>`",
-    note = "add the option `interrupted = |why| ..` to turn it into a `{Self}`,",
-    note = "or add `impl From<retry_runtime::Interrupted> for {Self}`,",
+    note = "add the option `interrupted = |why| ..` to turn it into a `{Self}` (for miette, `interrupted = miette::Report::from_err`),",
+    note = "or, if the type is your own, implement `From<retry_runtime::Interrupted>` for it,",
     note = "or add the option `report`, with which the function returns a `RetryError` of the body's error"
 )]
 pub trait FromInterrupted {
@@ -87,7 +87,8 @@ impl<E: From<Interrupted>> FromInterrupted for E {
 #[diagnostic::on_unimplemented(
     message = "`on` has to judge a timeout, but `{Self}` cannot hold `Interrupted::TimedOut`",
     label = "needs `{Self}: From<retry_runtime::Interrupted>`",
-    note = "add the option `interrupted = |why| ..` to turn it into a `{Self}`, or add `impl From<retry_runtime::Interrupted> for {Self}`;",
+    note = "add the option `interrupted = |why| ..` to turn it into a `{Self}`,",
+    note = "or, if the type is your own, implement `From<retry_runtime::Interrupted>` for it;",
     note = "`report` does without it only if there is no `on`"
 )]
 pub trait FromTimedOut {

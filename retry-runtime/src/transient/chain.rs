@@ -10,8 +10,9 @@ pub(super) type Link = dyn Error + 'static;
 #[diagnostic::on_unimplemented(
     message = "the ready-made classifiers cannot look inside `{Self}`",
     label = "not an error type",
-    note = "implement `std::error::Error` for `{Self}`, or pick out the cause in a closure:",
-    note = "`on = |error| transient::io(&error.cause)`"
+    note = "if the type is your own, implement `std::error::Error` for it;",
+    note = "or pick out the cause in a closure: `on = |error| transient::io(&error.cause)`;",
+    note = "for `miette::Report`, that is `transient::io(AsRef::<dyn std::error::Error>::as_ref(error))`"
 )]
 pub trait AsError<Kind> {
     #[doc(hidden)]
@@ -43,6 +44,7 @@ impl<P: DerefMut<Target: AsError<Erased>>> AsError<Pointer> for P {
 
 macro_rules! erased {
     ($($object:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
         impl AsError<Erased> for $object {
             fn as_error(&self, _: Sealed) -> &Link {
                 self
