@@ -8,7 +8,8 @@ use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{AssocType, Block, Expr, ExprAsync, ExprReturn, Item, Stmt, Type};
 
-use super::function::{Attempt, Hole};
+use super::attempt::Attempt;
+use super::hole::Hole;
 use super::types::{bare_type, type_name};
 use super::{arguments, foreign};
 use crate::errors::fail;

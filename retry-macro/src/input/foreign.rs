@@ -5,7 +5,7 @@ use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ExprAsync, ExprClosure, Local, Pat, Stmt, Type};
 
-use super::function::{Attempt, Hole};
+use super::hole::Hole;
 use crate::tokens::{any_token, group_of, has_word, is_word};
 
 /// What `#[async_trait]` renames `self` to. Where we have to rename it, we do the same.
@@ -90,9 +90,15 @@ pub fn inside_span(future: &mut Block) -> Option<&mut Block> {
     }
 }
 
+/// A body that `#[instrument]` has wrapped.
+pub struct Instrumented {
+    pub body: Group,
+    pub wrapper: Group,
+}
+
 /// Splits a body that `#[instrument]` wrapped first into the user's part and the wrapper. The
 /// wrapper's async blocks and closures are made to borrow the arguments, as an attempt does.
-pub fn unwrap_instrumented(attempt: &mut Attempt) {
+pub fn instrumented(body: &Group) -> Option<Instrumented> {
     struct Unwrap(Option<Group>);
     impl VisitMut for Unwrap {
         fn visit_block_mut(&mut self, block: &mut Block) {
@@ -119,7 +125,6 @@ pub fn unwrap_instrumented(attempt: &mut Attempt) {
         }
     }
     // Only the top level and a block that ends it are searched, which leaves out nested functions.
-    let body = &attempt.body;
     let starts_span = |block: &Group| {
         block.stream().into_iter().any(|it| is_word(Some(&it), "__tracing_attr_span"))
     };
@@ -127,12 +132,10 @@ pub fn unwrap_instrumented(attempt: &mut Attempt) {
     let is_instrumented =
         starts_span(body) || matches!(&last, Some(TokenTree::Group(last)) if starts_span(last));
     if !is_instrumented || !has_word(body.stream(), FAKE_RETURN) {
-        return;
+        return None;
     }
-    let Ok(mut wrapper) = syn::parse2(body.to_token_stream()) else { return };
+    let mut wrapper = syn::parse2(body.to_token_stream()).ok()?;
     let mut unwrap = Unwrap(None);
     unwrap.visit_block_mut(&mut wrapper);
-    if let Some(body) = unwrap.0 {
-        (attempt.body, attempt.wrapper) = (body, Some(group_of(&wrapper)));
-    }
+    Some(Instrumented { body: unwrap.0?, wrapper: group_of(&wrapper) })
 }

@@ -1,14 +1,16 @@
 //! The annotated function: which part of it is one attempt, and what stands around that.
 
-use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use quote::quote;
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, ReturnType, Signature, Stmt, Token, Type, Visibility};
+use syn::{Attribute, ReturnType, Signature, Token, Visibility};
 
-use super::arguments::{self, Argument};
-use super::{closing, foreign};
+use super::attempt::Attempt;
+use super::foreign::Instrumented;
+use super::hole::Hole;
+use super::{arguments, closing, foreign};
 use crate::errors::fail;
-use crate::tokens::{braced, is_punct, is_word, refill};
+use crate::tokens::{braced, is_punct};
 
 pub struct Function {
     /// Attributes and visibility.
@@ -18,52 +20,6 @@ pub struct Function {
     /// The function's body, with a [`Hole::Policy`] and a [`Hole::Loop`].
     pub frame: Group,
     pub attempt: Attempt,
-}
-
-/// The code that is repeated.
-pub struct Attempt {
-    /// What the user wrote. Left as tokens, so that a body which is still being typed is emitted too.
-    pub body: Group,
-    /// What another macro has put around that, with a [`Hole::Body`] and some [`Hole::Header`].
-    pub wrapper: Option<Group>,
-    /// The declared result.
-    pub output: Type,
-    pub arguments: Vec<Argument>,
-    pub is_async: bool,
-}
-
-/// A place in the user's code that the expansion fills.
-#[derive(Clone, Copy)]
-pub enum Hole {
-    Policy,
-    Loop,
-    Header,
-    Body,
-}
-
-impl Hole {
-    fn name(self) -> &'static str {
-        ["__retry_policy", "__retry_loop", "__retry_header", "__retry_body"][self as usize]
-    }
-
-    pub fn statement(self) -> Stmt {
-        Stmt::Expr(syn::Expr::Verbatim(self.to_token_stream()), None)
-    }
-
-    pub fn fill(self, tokens: TokenStream, filling: &TokenStream) -> TokenStream {
-        let fill = |token| match token {
-            TokenTree::Group(group) => refill(&group, self.fill(group.stream(), filling)).into(),
-            _ if is_word(Some(&token), self.name()) => filling.clone(),
-            _ => token.into(),
-        };
-        tokens.into_iter().map(fill).collect()
-    }
-}
-
-impl ToTokens for Hole {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        Ident::new(self.name(), Span::call_site()).to_tokens(tokens);
-    }
 }
 
 impl Function {
@@ -97,7 +53,10 @@ impl Function {
             let holes = [Hole::Policy, Hole::Loop];
             braced(quote!(#(#holes)*), attempt.body.span())
         });
-        foreign::unwrap_instrumented(&mut attempt);
+        if let Some(Instrumented { body, wrapper }) = foreign::instrumented(&attempt.body) {
+            attempt.body = body;
+            attempt.wrapper = Some(wrapper);
+        }
         Ok(Some(Self { front, signature, inner_attributes, frame, attempt }))
     }
 }

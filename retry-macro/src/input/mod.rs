@@ -1,17 +1,21 @@
 //! The annotated item, parsed.
 
 mod arguments;
+mod attempt;
 mod closing;
 mod foreign;
 mod function;
+mod hole;
 mod methods;
 mod types;
 
 use proc_macro2::TokenStream;
 
 pub use self::arguments::{Argument, Kind, bindings};
+pub use self::attempt::Attempt;
 pub use self::foreign::{SELF_ALIAS, label};
-pub use self::function::{Attempt, Function, Hole};
+pub use self::function::Function;
+pub use self::hole::Hole;
 use self::methods::Methods;
 pub use self::types::{Bounds, bare_type, type_arguments, type_name};
 
