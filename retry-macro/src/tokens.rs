@@ -1,10 +1,9 @@
 //! Questions and edits that work on raw tokens, inside macros too.
 
-use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::parse::Parser;
-use syn::{Block, Expr, Path, Stmt};
+use syn::{Block, Expr, Path, UnOp};
 
 /// Points errors at `span`, while names stay hygienic and lints see generated code.
 pub fn at(span: Span) -> Span {
@@ -53,10 +52,32 @@ pub fn bare(expr: &Expr) -> &Expr {
     }
 }
 
+/// A name as text, without the `r#` of a raw one.
+pub fn text(name: &Ident) -> String {
+    name.unraw().to_string()
+}
+
+/// The name of the variable that `expr` is.
+pub fn variable(expr: &Expr) -> Option<String> {
+    match bare(expr) {
+        Expr::Path(path) => path.path.get_ident().map(text),
+        _ => None,
+    }
+}
+
+/// The variable that `expr` is, or is a part of by way of fields and `*` alone.
+pub fn place_root(expr: &Expr) -> Option<String> {
+    match bare(expr) {
+        Expr::Field(field) => place_root(&field.base),
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => place_root(&unary.expr),
+        other => variable(other),
+    }
+}
+
 /// `self.buffer` for `&mut self.buffer`: a variable and its fields, with nothing in between.
 pub fn field_path(expr: &Expr) -> Option<String> {
     match bare(expr) {
-        Expr::Path(path) => Some(path.path.get_ident()?.unraw().to_string()),
+        Expr::Path(_) => variable(expr),
         Expr::Reference(inner) => field_path(&inner.expr),
         Expr::Field(inner) => {
             Some(format!("{}.{}", field_path(&inner.base)?, inner.member.to_token_stream()))
@@ -76,21 +97,26 @@ pub fn has_word(tokens: TokenStream, word: &str) -> bool {
     any_token(tokens, &|token| is_word(Some(token), word))
 }
 
-/// Whether `literal`, read as a format string, captures the variable `name`.
-pub fn formats(literal: &Literal, name: &str) -> bool {
-    let text = literal.to_string().replace("{{", "");
-    text.split('{').skip(1).any(|rest| {
+/// The variables that `literal` captures, if it is read as a format string.
+pub fn captured_names(literal: &Literal) -> Vec<String> {
+    let mut names = Vec::new();
+    for rest in literal.to_string().replace("{{", "").split('{').skip(1) {
         let placeholder = rest.split('}').next().unwrap_or(rest);
         let (argument, spec) = placeholder.split_once(':').unwrap_or((placeholder, ""));
-        argument.trim() == name || spec.contains(&format!("{name}$"))
-    })
+        names.push(argument.trim().into());
+        // The `width` of `{:>width$}`.
+        for ahead in spec.rsplit('$').skip(1) {
+            let word =
+                ahead.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_').next();
+            names.extend(word.map(|word| word.trim_start_matches('0').into()));
+        }
+    }
+    names
 }
 
-/// A body that does not parse is being typed, or is newer than `syn`. It must still retry.
-pub fn parse_block(body: &Group) -> Block {
-    let stmts = (Block::parse_within.parse2(body.stream()))
-        .unwrap_or_else(|_| vec![Stmt::Expr(Expr::Verbatim(body.stream()), None)]);
-    Block { brace_token: syn::token::Brace(body.span()), stmts }
+/// Whether `literal`, read as a format string, captures the variable `name`.
+pub fn formats(literal: &Literal, name: &str) -> bool {
+    captured_names(literal).iter().any(|captured| captured == name)
 }
 
 pub fn group_of(block: &Block) -> Group {

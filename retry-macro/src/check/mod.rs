@@ -1,100 +1,87 @@
 //! Decides what each attempt gets of each argument, and refuses a body whose retry would lose data.
 //!
-//! Syntax cannot see every move. A wrong guess costs a clone or a compile error, never a result.
+//! `moves` and `losses` each read the body, and know nothing of each other. `signature` reads the
+//! arguments' types. This file puts their findings together.
 
-mod flow;
-mod hazards;
-mod macros;
-mod sharing;
+mod losses;
+mod moves;
+mod scopes;
 mod signature;
 mod supply;
-mod takes;
-mod walk;
 
-use proc_macro2::{Group, TokenStream, TokenTree};
+use proc_macro2::Group;
 use quote::ToTokens;
-use syn::Expr;
 
+use self::losses::Losses;
+use self::moves::Usage;
 pub use self::supply::{Plan, Supply};
-use self::walk::Walk;
-use crate::errors::Errors;
-use crate::input::{Argument, Attempt, Function, Kind};
+use crate::errors::{Errors, fail};
+use crate::input::{Argument, Attempt, Body, Function, Kind};
 use crate::options::Options;
-use crate::tokens::{any_token, group_of, has_word, parse_block, uses_of};
+use crate::tokens::{has_word, uses_of};
 
 /// A plan for each argument that the body uses, or `None` if no loop around the body could compile.
 pub fn check(function: &Function, options: &Options, errors: &mut Errors) -> Option<Vec<Plan>> {
     let Attempt { body, wrapper, arguments, .. } = &function.attempt;
     let generics = &function.signature.generics;
-    let mut walk = Walk::new(arguments, generics, options);
-    if needs_walk(body, arguments) {
-        walk.body(&mut parse_block(body));
-    }
-    if let Some((call, name)) = walk.dropped {
-        let message = format!(
-            "the next attempt needs its own `{name}`, so this `drop` would not release it; take \
-             `{name}` by reference, and drop it in the caller"
-        );
-        errors.add(call, message);
-        return None;
-    }
+
+    // Most functions are spared the time to parse their bodies.
+    let (may_move, may_lose) = (!arguments.iter().all(is_plain), losses::are_possible(body));
+    let body = (may_move || may_lose).then(|| Body::parse(body));
+    let usages = match &body {
+        Some(body) if may_move => moves::usages(body, arguments, generics),
+        _ => vec![Usage::default(); arguments.len()],
+    };
+    let mut losses = match &body {
+        Some(body) if may_lose => losses::find(body, arguments, options),
+        _ => Losses::default(),
+    };
+    errors.check(check_drops(arguments, &usages))?;
 
     let mut plans = Vec::new();
-    for (argument, usage) in arguments.iter().zip(std::mem::take(&mut walk.usages)) {
+    for (argument, usage) in arguments.iter().zip(usages) {
         // The fields of a span use arguments too.
-        let in_wrapper = wrapper.as_ref().is_some_and(|it| has_word(it.stream(), &argument.text));
-        if usage.mentions > 0 || in_wrapper {
-            if let Some(message) = signature::refusal(argument, generics, options) {
-                errors.add(&argument.name, message);
-                // The same mistake, which one `keep` settles.
-                walk.hazards.forget(argument.label());
-            }
-            plans.push(errors.check(Plan::new(argument, usage, generics, options)));
+        let is_in_wrapper = |wrapper: &Group| has_word(wrapper.stream(), &argument.text);
+        if usage.mentions == 0 && !wrapper.as_ref().is_some_and(is_in_wrapper) {
+            continue;
         }
+        if let Some(message) = signature::refusal(argument, generics, options) {
+            errors.add(&argument.name, message);
+            // The same mistake, which one `keep` settles.
+            losses.refused.retain(|loss| loss.place != argument.label());
+        }
+        plans.push(errors.check(Plan::new(argument, usage, generics, options)));
     }
-    let plans: Option<Vec<_>> = plans.into_iter().collect();
-    check_keep(
-        arguments,
-        plans.as_deref().unwrap_or_default(),
-        &walk.hazards.kept,
-        options,
-        errors,
-    );
-    check_progress(plans.as_deref().unwrap_or_default(), options, errors);
-    walk.hazards.report(errors);
+    let plans: Option<Vec<Plan>> = plans.into_iter().collect();
+
+    let planned = plans.as_deref().unwrap_or_default();
+    check_keep(arguments, planned, &losses.kept, options, errors);
+    check_progress(planned, options, errors);
+    for loss in losses.refused {
+        errors.add(loss.expr, loss.message);
+    }
     plans
 }
 
-/// Most functions are spared the time to parse their bodies.
-fn needs_walk(body: &Group, arguments: &[Argument]) -> bool {
-    let is_plain = |it: &Argument| {
-        it.kind == Kind::Copied
-            && it.mutability.is_none()
-            && !it.ty.as_ref().is_some_and(signature::is_receiver)
-    };
-    let may_take =
-        |it: &TokenTree| matches!(it, TokenTree::Ident(it) if takes::may_take(&it.to_string()));
-    !arguments.iter().all(is_plain) || any_token(body.stream(), &may_take)
+/// Whether every attempt can use the argument as it is, whatever the body does with it.
+fn is_plain(argument: &Argument) -> bool {
+    argument.kind == Kind::Copied
+        && argument.mutability.is_none()
+        && !argument.ty.as_ref().is_some_and(signature::is_receiver)
 }
 
-/// The body, with `replace` applied to each field that it moves out of an argument.
-pub fn replace_moved_fields(
-    function: &Function,
-    plans: &[Plan],
-    options: &Options,
-    replace: fn(&Expr) -> TokenStream,
-) -> Group {
-    let Attempt { body, arguments, .. } = &function.attempt;
-    let owners = plans.iter().filter(|plan| matches!(plan.supply, Supply::Fields));
-    let owners: Vec<_> = owners.map(|plan| plan.argument.text.clone()).collect();
-    if owners.is_empty() {
-        return body.clone();
+fn check_drops(arguments: &[Argument], usages: &[Usage]) -> syn::Result<()> {
+    for (argument, usage) in arguments.iter().zip(usages) {
+        if let (true, Some(call)) = (argument.kind.is_by_value(), &usage.dropped_by) {
+            let name = argument.label();
+            let message = format!(
+                "the next attempt needs its own `{name}`, so this `drop` would not release it; take \
+                 `{name}` by reference, and drop it in the caller"
+            );
+            return fail(call, message);
+        }
     }
-    let mut block = parse_block(body);
-    let mut walk = Walk::new(arguments, &function.signature.generics, options);
-    walk.replacing = Some((owners, replace));
-    walk.body(&mut block);
-    group_of(&block)
+    Ok(())
 }
 
 /// Each entry of `keep` has to name an argument, or shared data that the body takes from.
@@ -106,22 +93,21 @@ fn check_keep(
     errors: &mut Errors,
 ) {
     let labels: Vec<_> = arguments.iter().map(Argument::label).collect();
-    for kept in options.keep.iter().filter(|kept| !kept.is_inherited) {
+    for kept in &options.keep {
+        if kept.is_inherited || taken.iter().any(|place| kept.covers(place)) {
+            continue;
+        }
         let name = kept.path.split('.').next().unwrap_or_default();
         let is_cloned =
             |plan: &Plan| plan.argument.label() == name && matches!(plan.supply, Supply::Cloned);
-        let message = match labels.contains(&name) {
-            _ if taken.iter().any(|place| kept.covers(place)) => continue,
-            true if name != kept.path && plans.iter().any(is_cloned) => {
-                format!("each attempt gets a clone of all of `{name}`; write `keep({name})`")
-            }
-            true => continue,
-            false if labels.is_empty() => {
-                "`keep` names arguments, and the function has none".into()
-            }
-            false => {
-                format!("the function has no `{name}` to keep; it has `{}`", labels.join("`, `"))
-            }
+        let message = if labels.is_empty() {
+            "`keep` names arguments, and the function has none".into()
+        } else if !labels.contains(&name) {
+            format!("the function has no `{name}` to keep; it has `{}`", labels.join("`, `"))
+        } else if name != kept.path && plans.iter().any(is_cloned) {
+            format!("each attempt gets a clone of all of `{name}`; write `keep({name})`")
+        } else {
+            continue;
         };
         errors.add(&kept.expr, message);
     }
@@ -129,12 +115,16 @@ fn check_keep(
 
 /// `progress` would never see a change that an attempt makes to its own copy.
 fn check_progress(plans: &[Plan], options: &Options, errors: &mut Errors) {
-    let Some(progress) = options.progress.as_ref().map(|it| &it.value) else { return };
+    let Some(progress) = &options.progress else { return };
     for Plan { argument, supply, .. } in plans {
         let is_copy = argument.is_changeable() && matches!(supply, Supply::Cloned | Supply::Copied);
         let name = argument.label();
-        if is_copy && !uses_of(name, progress.to_token_stream()).is_empty() {
-            errors.add(progress, format!("each attempt changes its own copy of `{name}`, so this would never change; add `keep({name})`"));
+        if is_copy && !uses_of(name, progress.value.to_token_stream()).is_empty() {
+            let message = format!(
+                "each attempt changes its own copy of `{name}`, so this would never change; add \
+                 `keep({name})`"
+            );
+            errors.add(&progress.value, message);
         }
     }
 }

@@ -4,8 +4,8 @@ use proc_macro2::{Ident, TokenTree};
 use quote::ToTokens;
 use syn::{Generics, Path, Type};
 
+use super::moves::Usage;
 use super::signature;
-use super::walk::Usage;
 use crate::errors::fail;
 use crate::input::{Argument, Bounds, Kind, type_arguments, type_name};
 use crate::options::Options;
@@ -31,8 +31,9 @@ pub enum Supply {
     Reborrowed,
     /// The caller's value at first, and later a clone.
     Cloned,
-    /// A clone of each field that it moves.
-    Fields,
+    /// A clone of each field that it moves. `moves` says which of the places that start from the
+    /// argument's name those are, counted in the order of the source.
+    Fields { moves: Vec<usize> },
     /// An `impl Into<target>`, or an `Option` of one, converted once and then cloned.
     Converted { target: Box<Type> },
     /// The `&target` of an `impl AsRef<target>`, which unlike a borrow of that is always `Send`.
@@ -60,7 +61,7 @@ impl Plan {
             Kind::Copied | Kind::Unique => Supply::InPlace,
             Kind::RefMut => Supply::Cloned,
             _ if is_mut || usage.is_moved => Supply::of_value(argument, &usage, generics)?,
-            _ if usage.moves_field => Supply::Fields,
+            _ if usage.moves_field => Supply::Fields { moves: usage.moves },
             _ => Supply::InPlace,
         };
         let is_consumed = !is_kept && (usage.is_moved || usage.moves_field);
@@ -138,7 +139,11 @@ impl Supply {
     pub fn borrows(&self) -> bool {
         matches!(
             self,
-            Self::InPlace | Self::Fields | Self::Referred { .. } | Self::Text | Self::Lent { .. }
+            Self::InPlace
+                | Self::Fields { .. }
+                | Self::Referred { .. }
+                | Self::Text
+                | Self::Lent { .. }
         )
     }
 }

@@ -2,8 +2,7 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use syn::spanned::Spanned;
-use syn::{Expr, Path, Type};
+use syn::{Path, Type};
 
 use crate::check::{Plan, Supply};
 use crate::input::{Argument, Attempt, Kind};
@@ -77,7 +76,7 @@ impl Supplies {
         options: &Options,
     ) {
         let Argument { name, mutability, attrs, kind, .. } = argument;
-        if matches!(supply, Supply::InPlace | Supply::Fields) {
+        if matches!(supply, Supply::InPlace | Supply::Fields { .. }) {
             return;
         }
         if mutability.is_some() {
@@ -198,13 +197,4 @@ fn lent(Argument { name, kind, text, .. }: &Argument, sole_trait: Option<&Path>)
         fn #advice<__T: #bound>(it: __T) -> __T { it }
         #advice(#lent)
     }}
-}
-
-/// Stands in for a field that the body moves. Its type decides between a clone and a reborrow.
-pub fn moved_field(field: &Expr) -> TokenStream {
-    quote_spanned! {at(field.span())=> ({
-        use __retry::View as _;
-        let __field = <__retry::EachAttempt as __retry::CloneField<_, _>>::supply(__retry::type_of(&#field), (#field).__view());
-        __field
-    })}
 }

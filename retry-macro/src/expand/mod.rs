@@ -8,6 +8,7 @@ macro_rules! code {
 mod arguments;
 mod attempt;
 mod callback;
+mod fields;
 mod receiver;
 mod retry_loop;
 mod state;
@@ -21,13 +22,13 @@ use syn::{FnArg, Type};
 use self::arguments::Supplies;
 use self::retry_loop::Loop;
 use self::state::State;
-use crate::check::{self, Plan};
+use crate::check::Plan;
 use crate::input::{Function, Hole, SELF_ALIAS};
 use crate::options::Options;
 use crate::tokens::{at, braced};
 
 pub fn expand(function: Function, plans: &[Plan], options: &Options) -> TokenStream {
-    let body = check::replace_moved_fields(&function, plans, options, arguments::moved_field);
+    let body = fields::clone_moved(&function.attempt.body, plans);
     let Function { front, mut signature, inner_attributes, frame, mut attempt } = function;
     attempt.body = body;
     let supplies = Supplies::new(plans, &attempt, options);

@@ -2,7 +2,7 @@
 
 use proc_macro2::Ident;
 use syn::ext::IdentExt;
-use syn::visit_mut::{self, VisitMut};
+use syn::visit::{self, Visit};
 use syn::{
     Attribute, Expr, FieldPat, FnArg, Pat, PatIdent, Receiver, ReceiverKind, Signature, Stmt,
     Token, Type,
@@ -213,26 +213,29 @@ fn add_pattern(arguments: &mut Vec<Argument>, pat: &Pat, whole: Kind, attrs: &[A
 /// The variables that a pattern declares. A capitalised name is taken for a variant or constant.
 pub fn bindings(pat: &Pat) -> Vec<PatIdent> {
     struct Collect(Vec<PatIdent>);
-    impl VisitMut for Collect {
-        fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
-            if binding.mutability.is_some()
-                || !binding.ident.to_string().starts_with(char::is_uppercase)
-            {
+    impl Visit<'_> for Collect {
+        fn visit_pat_ident(&mut self, binding: &PatIdent) {
+            let is_constant = binding.mutability.is_none()
+                && binding.ident.to_string().starts_with(char::is_uppercase);
+            if !is_constant {
                 self.0.push(binding.clone());
             }
-            visit_mut::visit_pat_ident_mut(self, binding);
+            visit::visit_pat_ident(self, binding);
         }
 
         /// The `#[cfg]` of a field holds for the variables in it.
-        fn visit_field_pat_mut(&mut self, field: &mut FieldPat) {
+        fn visit_field_pat(&mut self, field: &FieldPat) {
             let first = self.0.len();
-            self.visit_pat_mut(&mut field.pat);
-            self.0[first..].iter_mut().for_each(|it| it.attrs.extend_from_slice(&field.attrs));
+            self.visit_pat(&field.pat);
+            for binding in &mut self.0[first..] {
+                binding.attrs.extend_from_slice(&field.attrs);
+            }
         }
 
-        fn visit_expr_mut(&mut self, _: &mut Expr) {}
+        /// The variables in a guard are not the pattern's.
+        fn visit_expr(&mut self, _: &Expr) {}
     }
     let mut collect = Collect(Vec::new());
-    collect.visit_pat_mut(&mut pat.clone());
+    collect.visit_pat(pat);
     collect.0
 }

@@ -2,10 +2,12 @@
 
 mod arguments;
 mod attempt;
+mod body;
 mod closing;
 mod foreign;
 mod function;
 mod hole;
+mod invocation;
 mod methods;
 mod types;
 
@@ -13,9 +15,11 @@ use proc_macro2::TokenStream;
 
 pub use self::arguments::{Argument, Kind, bindings};
 pub use self::attempt::Attempt;
+pub use self::body::{Body, Invocations};
 pub use self::foreign::{SELF_ALIAS, label};
 pub use self::function::Function;
 pub use self::hole::Hole;
+pub use self::invocation::{Branch, Invocation, Piece, ends_in_dot};
 use self::methods::Methods;
 pub use self::types::{Bounds, bare_type, type_arguments, type_name};
 

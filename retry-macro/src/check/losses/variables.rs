@@ -1,0 +1,144 @@
+//! What each name in the body stands for, and whether a take from it matters to the next attempt.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use syn::{Expr, Pat};
+
+use super::source::{Access, Source, opens, place_of, root_of};
+use super::takes::{Taking, Way, without_adapters};
+use crate::check::scopes::Scopes;
+use crate::input::{Argument, bindings, label};
+use crate::tokens::{bare, text, variable};
+
+pub struct Variables<'a> {
+    arguments: &'a [Argument],
+    /// Each with the data from outside the attempt that it leads to, if any.
+    pub locals: Scopes<Option<Source>>,
+    /// How often each variable from outside has been named so far, as `name` or as `name.field`.
+    reads: BTreeMap<String, usize>,
+    /// The places that `send` has been called on.
+    sent_on: BTreeSet<String>,
+}
+
+impl<'a> Variables<'a> {
+    pub fn new(arguments: &'a [Argument]) -> Self {
+        Self { arguments, locals: Scopes::new(), reads: BTreeMap::new(), sent_on: BTreeSet::new() }
+    }
+
+    pub fn declare(&mut self, pat: &Pat, matched: Option<&Source>) {
+        for binding in bindings(pat) {
+            let source = matched.map(|source| source.clone().bound(binding.mutability.is_some()));
+            self.locals.declare(text(&binding.ident), source);
+        }
+    }
+
+    pub fn source(&self, name: &str) -> Option<Source> {
+        match self.locals.get(name) {
+            Some(source) => source.clone(),
+            None => self.outer_source(name),
+        }
+    }
+
+    /// The source of a name that the body has not declared.
+    fn outer_source(&self, name: &str) -> Option<Source> {
+        if let Some(argument) = self.arguments.iter().find(|argument| argument.text == name) {
+            return Some(Source::of_argument(argument));
+        }
+        is_static(name).then(|| Source::new(name, Access::Immutable))
+    }
+
+    /// Notes that the body names the variable `name`, or just one `field` of it.
+    pub fn read(&mut self, name: &str, field: Option<&str>) {
+        if self.locals.get(name).is_none() {
+            let place = match field {
+                Some(field) => format!("{}.{field}", label(name)),
+                None => label(name).into(),
+            };
+            *self.reads.entry(place).or_default() += 1;
+        }
+    }
+
+    pub fn send_on(&mut self, connection: &Expr) {
+        self.sent_on.extend(place_of(connection));
+    }
+
+    /// Whether the next attempt would do the same, although `taking` takes from `source`.
+    pub fn is_harmless(&self, taking: &Taking<'_>, source: &Source) -> bool {
+        // A take through a guard is one from the place that holds the lock.
+        let is_locked = is_guard(taking.from)
+            && root_variable(taking.from)
+                .is_some_and(|root| source.place.starts_with(label(&root)));
+        let place = if is_locked { Some(source.place.clone()) } else { place_of(taking.from) };
+        let Some(place) = place else { return taking.way == Way::Advances && source.is_iterated };
+        let is_variable = !is_locked && !place.contains('.');
+
+        match taking.way {
+            // What a method of `self` does is its own business.
+            _ if is_variable && place == "self" && taking.is_from_receiver => true,
+            // Were the argument a map or an iterator, the check of its type would have refused it.
+            Way::DrainsAll => self.argument(&place).is_some(),
+            Way::Advances if is_variable && self.argument(&place).is_some() => true,
+            // The answer to a request on a connection.
+            Way::Receives | Way::Advances if self.sent_on.contains(&place) => true,
+            Way::Advances => source.is_iterated || is_variable && !source.is_shared(),
+            Way::Resets => self.is_first_read(&place),
+            Way::Removes | Way::Empties | Way::Swaps | Way::Receives => false,
+        }
+    }
+
+    /// The argument that the user knows as `name`, unless a local shadows it here.
+    fn argument(&self, name: &str) -> Option<&'a Argument> {
+        let argument = self.arguments.iter().find(|argument| argument.label() == name)?;
+        self.locals.get(name).is_none().then_some(argument)
+    }
+
+    /// Whether the body has named `place` just once so far, and so has not used what it held.
+    fn is_first_read(&self, place: &str) -> bool {
+        let root = root_of(place);
+        if is_static(root) || self.locals.get(root).is_some() {
+            return false;
+        }
+        let count = |place: &str| self.reads.get(place).copied().unwrap_or(0);
+        let of_field = place.split('.').nth(1).map_or(0, |field| count(&format!("{root}.{field}")));
+        count(root) + of_field == 1
+    }
+}
+
+/// Whether `source`, which is that of `operand`, outlives the attempt in a way that `taking` changes.
+pub fn outlives_attempt(taking: &Taking<'_>, operand: &Expr, source: &Source) -> bool {
+    match source.access {
+        Access::Private => false,
+        Access::Clone => taking.way == Way::Receives,
+        Access::Immutable if matches!(taking.way, Way::Empties | Way::Swaps) => {
+            match bare(operand) {
+                Expr::Reference(reference) => reference.mutability.is_some(),
+                Expr::MethodCall(_) => taking.to.is_none(),
+                _ => false,
+            }
+        }
+        Access::Immutable | Access::Shared => true,
+    }
+}
+
+fn is_static(name: &str) -> bool {
+    !name.contains(char::is_lowercase)
+}
+
+/// Whether `expr` is the guard of a lock that it opens.
+fn is_guard(expr: &Expr) -> bool {
+    let Expr::MethodCall(call) = without_adapters(expr) else { return false };
+    match call.method.to_string().as_str() {
+        "unwrap" | "expect" => is_guard(&call.receiver),
+        method => opens(method),
+    }
+}
+
+/// The variable that a chain of fields and methods starts from.
+fn root_variable(expr: &Expr) -> Option<String> {
+    match without_adapters(expr) {
+        Expr::Field(field) => root_variable(&field.base),
+        Expr::MethodCall(call) => root_variable(&call.receiver),
+        Expr::Reference(reference) => root_variable(&reference.expr),
+        other => variable(other),
+    }
+}
