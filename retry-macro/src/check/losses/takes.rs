@@ -2,13 +2,25 @@
 
 use syn::{Expr, ExprCall, ExprMethodCall, Lit};
 
+use super::source::opens;
 use crate::tokens::{bare, callee_name, is_among};
+
+/// Methods that remove the item with a key or an index.
+const REMOVE_ONE: &str = "remove remove_entry try_remove pop pop_entry swap_take shift_take \
+                          swap_remove swap_remove_entry swap_remove_full swap_remove_index \
+                          swap_remove_front swap_remove_back \
+                          shift_remove shift_remove_entry shift_remove_full shift_remove_index";
+/// Methods that remove what a range, a length or a test picks.
+const REMOVE_SOME: &str =
+    "drain split_off split_to copy_to_bytes take_if pop_if pop_front_if pop_back_if";
 
 /// What becomes of an expression's value.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Position {
     Used,
     Discarded,
+    /// It is bound to a pattern like `(a, b)`.
+    Destructured,
     /// It is awaited, or has a `?`.
     Checked,
     /// It is the attempt's result.
@@ -27,6 +39,8 @@ pub struct Taking<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Way {
     Removes,
+    /// `split()` or `take(key)`, which are takes only where they can change their receiver.
+    Detaches,
     /// Takes from an operand, which has to be a unique borrow.
     Empties,
     /// Empties it or removes a key, which is the same however often it is done.
@@ -42,24 +56,12 @@ pub enum Way {
 
 /// Whether a method or function of this name can be a take.
 pub fn may_take(name: &str) -> bool {
-    name.split('_').any(|word| {
-        matches!(
-            word,
-            "take"
-                | "swap"
-                | "replace"
-                | "append"
-                | "drain"
-                | "extract"
-                | "split"
-                | "clear"
-                | "truncate"
-                | "next"
-                | "pop"
-                | "remove"
-                | "recv"
-        )
-    }) || name == "try_iter"
+    const WORDS: &[&str] = &[
+        "append", "clear", "dequeue", "drain", "extract", "next", "nth", "pop", "recv", "remove",
+        "replace", "splice", "split", "steal", "swap", "take", "truncate",
+    ];
+    matches!(name, "copy_to_bytes" | "fetch_and" | "try_iter")
+        || name.split('_').any(|word| WORDS.binary_search(&word).is_ok())
 }
 
 impl<'a> Taking<'a> {
@@ -88,32 +90,88 @@ impl<'a> Taking<'a> {
 }
 
 fn way(call: &ExprMethodCall, position: Position) -> Option<Way> {
+    let name = call.method.to_string();
+    let has_word = |wanted: &str| name.split('_').any(|word| word == wanted);
+    let operands: Vec<&Expr> = call.args.iter().map(bare).collect();
     let is_discarded = position == Position::Discarded;
-    let first = call.args.first().map(bare);
-    let has_number =
-        matches!(first, Some(Expr::Lit(literal)) if matches!(literal.lit, Lit::Int(_)));
-    Some(match (call.method.to_string().as_str(), call.args.len()) {
-        ("recv" | "try_recv" | "blocking_recv" | "recv_async" | "try_iter", 0)
-        | ("recv_timeout" | "recv_deadline" | "recv_many", _) => Way::Receives,
-        ("next" | "try_next", 0) => Way::Advances,
-        (name, 0) if name.split('_').any(|word| word == "pop") => Way::Removes,
+
+    Some(match (name.as_str(), &operands[..]) {
+        (
+            "recv" | "try_recv" | "blocking_recv" | "recv_blocking" | "recv_async" | "try_iter",
+            [],
+        )
+        | ("recv_timeout" | "recv_deadline" | "recv_many" | "blocking_recv_many", _) => {
+            Way::Receives
+        }
+        (
+            "next" | "try_next" | "next_back" | "select_next_some" | "join_next" | "try_join_next",
+            [],
+        )
+        | ("next_if" | "next_if_eq" | "nth", [_]) => Way::Advances,
+        (_, []) if has_word("pop") || has_word("dequeue") || has_word("steal") => Way::Removes,
         // No collection's other methods are async or can fail, so this is a client's request.
         _ if position == Position::Checked => return None,
-        ("remove" | "remove_entry", 0) => Way::Removes,
-        ("clear", 0) | ("truncate", 1) => Way::Resets,
-        ("drain", 0) if position == Position::Used => Way::DrainsAll,
-        ("remove" | "remove_entry" | "swap_remove" | "shift_remove", 1) => {
-            if is_discarded && !has_number { Way::Resets } else { Way::Removes }
+
+        ("clear", []) | ("truncate", [_]) => Way::Resets,
+        ("drain", []) if matches!(position, Position::Used | Position::Destructured) => {
+            Way::DrainsAll
         }
-        ("drain" | "split_off" | "split_to" | "take_if" | "pop_if", 1) | ("extract_if", _) => {
-            Way::Removes
+        ("remove" | "remove_entry", [])
+        | ("extract_if" | "drain_filter", _)
+        | ("splice", [_, _]) => Way::Removes,
+        (_, [key]) if is_among(&name, REMOVE_ONE) => {
+            if is_discarded && !is_number(key) {
+                Way::Resets
+            } else {
+                Way::Removes
+            }
         }
-        // A bare `self.connection.take();` throws something away on purpose.
-        ("take", 0) | ("replace", 1) if !is_discarded => Way::Removes,
+        (_, [_]) if is_among(&name, REMOVE_SOME) => Way::Removes,
+        // A stream's `split()` gives two halves, and a buffer's its contents.
+        ("split", []) if position != Position::Destructured => Way::Detaches,
+        ("take", [operand]) if is_key(operand, &call.receiver) => {
+            if is_discarded {
+                Way::Resets
+            } else {
+                Way::Detaches
+            }
+        }
+        // `Cell::swap`.
+        ("swap", [Expr::Reference(_)]) => Way::Removes,
         // As in `BATCH.with_borrow_mut(mem::take)`.
-        (_, 1) if callee_name(&call.args[0]) == "take" => Way::Removes,
+        (_, [function]) if callee_name(function) == "take" => Way::Removes,
+
+        // A bare `self.connection.take();` throws something away on purpose.
+        _ if is_discarded => return None,
+        ("take", [])
+        | ("replace" | "replace_with" | "send_replace" | "swap", [_])
+        | ("remove_if", [_, _]) => Way::Removes,
+        // A slice's `swap` has two indices.
+        ("swap" | "fetch_and", [_, last]) if is_ordering(last) => Way::Removes,
         _ => return None,
     })
+}
+
+fn is_number(operand: &Expr) -> bool {
+    matches!(operand, Expr::Lit(literal) if matches!(literal.lit, Lit::Int(_)))
+}
+
+/// Whether the operand of a `take` is a set's key, and not the limit of an iterator or a reader.
+/// Those would be moved by it, which a field or the contents of a lock cannot be.
+fn is_key(operand: &Expr, receiver: &Expr) -> bool {
+    match (operand, without_adapters(receiver)) {
+        (Expr::Reference(_), _) => true,
+        _ if is_number(operand) => false,
+        (_, Expr::Field(_)) => true,
+        (_, receiver) => is_guard(receiver),
+    }
+}
+
+/// Whether it reads like the memory ordering of an atomic operation.
+fn is_ordering(operand: &Expr) -> bool {
+    let name = callee_name(operand);
+    is_among(&name, "Relaxed Release Acquire AcqRel SeqCst")
+        || name.to_lowercase().contains("order")
 }
 
 /// Whether the method only turns its receiver into a `Result` or an `Option`.
@@ -128,5 +186,14 @@ pub fn without_adapters(expr: &Expr) -> &Expr {
         Expr::Try(tried) => without_adapters(&tried.expr),
         Expr::MethodCall(call) if is_adapter(call) => without_adapters(&call.receiver),
         other => other,
+    }
+}
+
+/// Whether `expr` is the guard of a lock that it opens.
+pub fn is_guard(expr: &Expr) -> bool {
+    let Expr::MethodCall(call) = without_adapters(expr) else { return false };
+    match call.method.to_string().as_str() {
+        "unwrap" | "expect" => is_guard(&call.receiver),
+        method => opens(method),
     }
 }

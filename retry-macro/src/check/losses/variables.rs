@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use syn::{Expr, Pat};
 
-use super::source::{Access, Source, opens, place_of, root_of};
-use super::takes::{Taking, Way, without_adapters};
+use super::source::{Access, Source, place_of, root_of};
+use super::takes::{Taking, Way, is_guard, without_adapters};
 use crate::check::scopes::Scopes;
 use crate::input::{Argument, bindings, label};
 use crate::tokens::{bare, text, variable};
@@ -81,6 +81,7 @@ impl<'a> Variables<'a> {
             // The answer to a request on a connection.
             Way::Receives | Way::Advances if self.sent_on.contains(&place) => true,
             Way::Advances => source.is_iterated || is_variable && !source.is_shared(),
+            Way::Detaches => source.is_iterated,
             Way::Resets => self.is_first_read(&place),
             Way::Removes | Way::Empties | Way::Swaps | Way::Receives => false,
         }
@@ -109,6 +110,7 @@ pub fn outlives_attempt(taking: &Taking<'_>, operand: &Expr, source: &Source) ->
     match source.access {
         Access::Private => false,
         Access::Clone => taking.way == Way::Receives,
+        Access::Immutable if taking.way == Way::Detaches => false,
         Access::Immutable if matches!(taking.way, Way::Empties | Way::Swaps) => {
             match bare(operand) {
                 Expr::Reference(reference) => reference.mutability.is_some(),
@@ -122,15 +124,6 @@ pub fn outlives_attempt(taking: &Taking<'_>, operand: &Expr, source: &Source) ->
 
 fn is_static(name: &str) -> bool {
     !name.contains(char::is_lowercase)
-}
-
-/// Whether `expr` is the guard of a lock that it opens.
-fn is_guard(expr: &Expr) -> bool {
-    let Expr::MethodCall(call) = without_adapters(expr) else { return false };
-    match call.method.to_string().as_str() {
-        "unwrap" | "expect" => is_guard(&call.receiver),
-        method => opens(method),
-    }
 }
 
 /// The variable that a chain of fields and methods starts from.

@@ -537,7 +537,8 @@ impl<'a> Visit<'a> for Walk<'a> {
 
     fn visit_local(&mut self, local: &'a Local) {
         let Some(init) = &local.init else { return self.declare(&local.pat, None) };
-        let matched = self.expr(&init.expr, Position::Used);
+        let position = if is_tuple(&local.pat) { Position::Destructured } else { Position::Used };
+        let matched = self.expr(&init.expr, position);
         if let Some((_, otherwise)) = &init.diverge {
             let fork = self.flow.here;
             if matches_all_data(&local.pat) {
@@ -558,6 +559,13 @@ impl<'a> Visit<'a> for Walk<'a> {
         if let Item::Macro(definition) = item {
             self.optional(|this| this.visit_macro(&definition.mac));
         }
+    }
+}
+
+fn is_tuple(pat: &Pat) -> bool {
+    match pat {
+        Pat::Type(typed) => is_tuple(&typed.pat),
+        _ => matches!(pat, Pat::Tuple(_)),
     }
 }
 
