@@ -100,7 +100,7 @@ macro_rules! identity {
 
 whole_every_time! { wire;
     passed_on(list: Vec<u8>) { wire.send(list) } with vec![1, 2, 3] => [1, 2, 3];
-    drained(mut list: Vec<u8>) { wire.send(list.drain(..).collect()) } with vec![1, 2, 3] => [1, 2, 3];
+    drained(list: Vec<u8>) { let mut list = list; wire.send(list.drain(..).collect()) } with vec![1, 2, 3] => [1, 2, 3];
     altered(mut url: String) { url.push_str("/v1"); wire.send(url.as_bytes().to_vec()) } with "a".into() => b"a/v1";
     counted_down(mut left: u8) { left -= 1; wire.send(vec![left]) } with 9 => [8];
     advanced(mut data: &[u8]) { let head = data[..2].to_vec(); data = &data[2..]; assert_eq!(data.len(), 2); wire.send(head) } with &[1, 2, 3, 4] => [1, 2];

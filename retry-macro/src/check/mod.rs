@@ -26,7 +26,8 @@ pub fn check(function: &Function, options: &Options, errors: &mut Errors) -> Opt
     let generics = &function.signature.generics;
 
     // Most functions are spared the time to parse their bodies.
-    let (may_move, may_lose) = (!arguments.iter().all(is_plain), losses::are_possible(body));
+    let (may_move, may_lose) =
+        (!arguments.iter().all(is_plain), losses::are_possible(body, arguments));
     let body = (may_move || may_lose).then(|| Body::parse(body));
     let usages = match &body {
         Some(body) if may_move => moves::usages(body, arguments, generics),
@@ -50,7 +51,8 @@ pub fn check(function: &Function, options: &Options, errors: &mut Errors) -> Opt
             // The same mistake, which one `keep` settles.
             losses.refused.retain(|loss| loss.place != argument.label());
         }
-        plans.push(errors.check(Plan::new(argument, usage, generics, options)));
+        let is_shrunk = losses.shrunk.iter().any(|name| name == argument.label());
+        plans.push(errors.check(Plan::new(argument, usage, is_shrunk, generics, options)));
     }
     let plans: Option<Vec<Plan>> = plans.into_iter().collect();
 

@@ -13,17 +13,22 @@ const WRITERS: &str = "Write AsyncWrite Sink BufMut Extend";
 /// Traits whose values one use consumes, besides the two kinds above.
 const USED_ONCE: &str = "IntoIterator Future IntoFuture FnOnce FnMut";
 
-const BUFFERS: &str = "Vec VecDeque LinkedList BinaryHeap HashMap HashSet BTreeMap BTreeSet \
-                       IndexMap IndexSet SmallVec ArrayVec String OsString PathBuf Bytes BytesMut \
-                       ReadBuf Cursor File Stdin StdinLock Stdout StdoutLock Stderr ChildStdin \
-                       ChildStdout ReadHalf WriteHalf OwnedReadHalf OwnedWriteHalf Lines Chars \
-                       Iter IntoIter Drain Peekable BoxStream LocalBoxStream";
+const COLLECTIONS: &str = "Vec VecDeque LinkedList BinaryHeap HashMap HashSet BTreeMap BTreeSet \
+                           IndexMap IndexSet SmallVec ArrayVec String Bytes BytesMut IntoIter";
+/// The other types that are filled, emptied or advanced.
+const BUFFERS: &str = "OsString PathBuf ReadBuf Cursor File Stdin StdinLock Stdout StdoutLock \
+                       Stderr ChildStdin ChildStdout ReadHalf WriteHalf OwnedReadHalf \
+                       OwnedWriteHalf Lines Chars Iter Drain Peekable BoxStream LocalBoxStream";
 /// Types that are whatever they wrap.
 const WRAPPERS: &str = "Option Box Pin Arc Rc Mutex RefCell BufReader BufWriter LineWriter Take";
 
 /// Whether a value with these bounds is an iterator, a reader or the like.
 pub fn is_used_up(bounds: &Bounds<'_>) -> bool {
     [READERS, WRITERS, USED_ONCE].iter().any(|names| bounds.find(names).is_some())
+}
+
+pub fn is_collection(ty: &Type) -> bool {
+    is_among(&type_name(ty), COLLECTIONS)
 }
 
 /// The type inside all references and wrappers, and whether one of them is a unique borrow.
@@ -62,7 +67,7 @@ fn carries_over(ty: &Type, is_mut: bool, generics: &Generics) -> bool {
         (None, Some(Type::Reference(_))) if matches!(inner, Type::Slice(_)) => is_unique,
         // A shared `&File` reads and writes too.
         (None, Some(file)) if is_mut && type_name(file) == "File" => true,
-        (None, _) => is_unique && is_among(&type_name(inner), BUFFERS),
+        (None, _) => is_unique && (is_collection(inner) || is_among(&type_name(inner), BUFFERS)),
     }
 }
 

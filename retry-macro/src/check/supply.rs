@@ -31,9 +31,9 @@ pub enum Supply {
     Reborrowed,
     /// The caller's value at first, and later a clone.
     Cloned,
-    /// A clone of each field that it moves. `moves` says which of the places that start from the
-    /// argument's name those are, counted in the order of the source.
-    Fields { moves: Vec<usize> },
+    /// It stays where it lies, and a field of it, or all of a kept one, is cloned where it is moved.
+    /// `moves` picks those among the places that start from its name, in the order of the source.
+    ClonedAtMoves { moves: Vec<usize> },
     /// An `impl Into<target>`, or an `Option` of one, converted once and then cloned.
     Converted { target: Box<Type> },
     /// The `&target` of an `impl AsRef<target>`, which unlike a borrow of that is always `Send`.
@@ -48,12 +48,17 @@ impl Plan {
     pub fn new(
         argument: &Argument,
         usage: Usage,
+        is_shrunk: bool,
         generics: &Generics,
         options: &Options,
     ) -> syn::Result<Self> {
         let (is_mut, is_kept) = (argument.mutability.is_some(), options.keeps(argument.label()));
         let supply = match argument.kind {
             Kind::Pinned => Supply::Reborrowed,
+            // What is left has to outlast a move, as in `items = send(items)?`.
+            _ if is_kept && is_shrunk && !usage.moves.is_empty() => {
+                Supply::ClonedAtMoves { moves: usage.moves }
+            }
             kind if is_kept && (is_mut || !kind.is_unique_borrow()) => Supply::InPlace,
             Kind::OptionalUnique => Supply::Reborrowed,
             Kind::Unique if is_mut || usage.is_moved => Supply::Reborrowed,
@@ -61,7 +66,7 @@ impl Plan {
             Kind::Copied | Kind::Unique => Supply::InPlace,
             Kind::RefMut => Supply::Cloned,
             _ if is_mut || usage.is_moved => Supply::of_value(argument, &usage, generics)?,
-            _ if usage.moves_field => Supply::Fields { moves: usage.moves },
+            _ if usage.moves_field => Supply::ClonedAtMoves { moves: usage.moves },
             _ => Supply::InPlace,
         };
         let is_consumed = !is_kept && (usage.is_moved || usage.moves_field);
@@ -140,7 +145,7 @@ impl Supply {
         matches!(
             self,
             Self::InPlace
-                | Self::Fields { .. }
+                | Self::ClonedAtMoves { .. }
                 | Self::Referred { .. }
                 | Self::Text
                 | Self::Lent { .. }

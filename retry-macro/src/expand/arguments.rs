@@ -76,7 +76,7 @@ impl Supplies {
         options: &Options,
     ) {
         let Argument { name, mutability, attrs, kind, .. } = argument;
-        if matches!(supply, Supply::InPlace | Supply::Fields { .. }) {
+        if matches!(supply, Supply::InPlace | Supply::ClonedAtMoves { .. }) {
             return;
         }
         if mutability.is_some() {

@@ -15,7 +15,7 @@ use crate::tokens::{at, braced, place_root};
 pub fn clone_moved(body: &Group, plans: &[Plan]) -> Group {
     let mut owners = Vec::new();
     for plan in plans {
-        if let Supply::Fields { moves } = &plan.supply {
+        if let Supply::ClonedAtMoves { moves } = &plan.supply {
             owners.push(Owner { name: &plan.argument.text, moves, places_seen: 0 });
         }
     }

@@ -19,7 +19,9 @@ pub struct Source {
 pub enum Access {
     /// The attempt's own, until a lock or a cell inside it is opened.
     Private,
-    /// A clone. That of a channel still shares its messages.
+    /// The attempt's clone of a `mut` argument, which a loop by hand would have carried over.
+    MutArgument { is_lent: bool },
+    /// Any other clone. That of a channel still shares its messages.
     Clone,
     /// It cannot be changed as it is held, so whatever changes in it is shared, as an `Arc`'s is.
     Immutable,
@@ -35,6 +37,8 @@ impl Source {
     pub fn of_argument(argument: &Argument) -> Self {
         let access = if argument.kind.is_unique_borrow() {
             Access::Shared
+        } else if argument.kind.is_by_value() && argument.is_changeable() {
+            Access::MutArgument { is_lent: false }
         } else if argument.is_changeable() {
             Access::Clone
         } else {
@@ -88,6 +92,16 @@ impl Source {
         Self { access, is_iterated: self.is_iterated || iterates, ..self }
     }
 
+    /// The source of a reference to this.
+    pub fn lent(self) -> Self {
+        if self.is_mut_argument() { self.with(Access::MutArgument { is_lent: true }) } else { self }
+    }
+
+    /// The source of an item of this.
+    pub fn item(self) -> Self {
+        if self.is_mut_argument() { self.with(Access::Clone) } else { self }
+    }
+
     /// What an `.await` or a `?` makes of this.
     pub fn unwrapped(self) -> Self {
         if self.is_shared() { self } else { self.with(Access::Private) }
@@ -97,6 +111,8 @@ impl Source {
     pub fn bound(self, is_mut: bool) -> Self {
         match (self.access, is_mut) {
             (Access::Immutable, true) => self.with(Access::Private),
+            // `let mut items = items;` asks for a fresh copy.
+            (Access::MutArgument { is_lent: false }, _) => self.with(Access::Clone).bound(is_mut),
             (Access::Clone, false) => self.with(Access::Immutable),
             _ => self,
         }
@@ -104,6 +120,10 @@ impl Source {
 
     pub fn is_shared(&self) -> bool {
         self.access == Access::Shared
+    }
+
+    pub fn is_mut_argument(&self) -> bool {
+        matches!(self.access, Access::MutArgument { .. })
     }
 
     fn with(self, access: Access) -> Self {

@@ -1,9 +1,10 @@
 //! The ways in which an expression takes data out of something.
 
-use syn::{Expr, ExprCall, ExprMethodCall, Lit};
+use proc_macro2::Ident;
+use syn::{BinOp, Expr, ExprCall, ExprMethodCall, Lit};
 
 use super::source::opens;
-use crate::tokens::{bare, callee_name, is_among};
+use crate::tokens::{bare, callee_name, is_among, last_segment};
 
 /// Methods that remove the item with a key or an index.
 const REMOVE_ONE: &str = "remove remove_entry try_remove pop pop_entry swap_take shift_take \
@@ -32,8 +33,8 @@ pub struct Taking<'a> {
     /// Where the data goes, if that is a place too.
     pub to: Option<&'a Expr>,
     pub way: Way,
-    /// Whether `from` is what a method is called on.
-    pub is_from_receiver: bool,
+    /// The method that is called on `from`, if one is.
+    pub method: Option<&'a Ident>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,6 +53,10 @@ pub enum Way {
     Advances,
     /// `drain()` with no range, which is a map's, or else a method of the user's.
     DrainsAll,
+    /// `retain` and its like, which leave what is still to do.
+    Narrows,
+    /// An assignment.
+    Overwrites,
 }
 
 /// Whether a method or function of this name can be a take.
@@ -66,7 +71,14 @@ pub fn may_take(name: &str) -> bool {
 
 impl<'a> Taking<'a> {
     pub fn new(from: &'a Expr, way: Way) -> Self {
-        Self { from, to: None, way, is_from_receiver: false }
+        Self { from, to: None, way, method: None }
+    }
+
+    /// Whether its name alone shows that it makes a collection smaller.
+    pub fn is_of_a_collection(&self) -> bool {
+        const METHODS: &str = "retain retain_mut drain extract_if split_off split_to pop pop_front \
+                               pop_back pop_first pop_last";
+        self.method.is_some_and(|method| is_among(&method.to_string(), METHODS))
     }
 
     pub fn of_call(call: &'a ExprCall) -> Option<Self> {
@@ -85,7 +97,7 @@ impl<'a> Taking<'a> {
                 ..Self::new(&call.args[0], Way::Empties)
             });
         }
-        Some(Self { is_from_receiver: true, ..Self::new(&call.receiver, way(call, position)?) })
+        Some(Self { method: Some(&call.method), ..Self::new(&call.receiver, way(call, position)?) })
     }
 }
 
@@ -112,6 +124,7 @@ fn way(call: &ExprMethodCall, position: Position) -> Option<Way> {
         // No collection's other methods are async or can fail, so this is a client's request.
         _ if position == Position::Checked => return None,
 
+        ("retain" | "retain_mut" | "advance", [_]) => Way::Narrows,
         ("clear", []) | ("truncate", [_]) => Way::Resets,
         ("drain", []) if matches!(position, Position::Used | Position::Destructured) => {
             Way::DrainsAll
@@ -172,6 +185,15 @@ fn is_ordering(operand: &Expr) -> bool {
     let name = callee_name(operand);
     is_among(&name, "Relaxed Release Acquire AcqRel SeqCst")
         || name.to_lowercase().contains("order")
+}
+
+/// Whether `value` is a `format!` or a `+`. To assign that builds on a text, as `push_str` does.
+pub fn extends_text(value: &Expr) -> bool {
+    match bare(value) {
+        Expr::Macro(invocation) => last_segment(&invocation.mac.path) == "format",
+        Expr::Binary(sum) => matches!(sum.op, BinOp::Add(_)),
+        _ => false,
+    }
 }
 
 /// Whether the method only turns its receiver into a `Result` or an `Option`.

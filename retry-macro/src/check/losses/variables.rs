@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use syn::{Expr, Pat};
+use syn::{Expr, Pat, Type};
 
 use super::source::{Access, Source, place_of, root_of};
 use super::takes::{Taking, Way, is_guard, without_adapters};
 use crate::check::scopes::Scopes;
-use crate::input::{Argument, bindings, label};
+use crate::check::signature::is_collection;
+use crate::input::{Argument, bindings, label, type_name};
 use crate::tokens::{bare, text, variable};
 
 pub struct Variables<'a> {
@@ -62,19 +63,46 @@ impl<'a> Variables<'a> {
         self.sent_on.extend(place_of(connection));
     }
 
+    /// What loses data by `taking`, given the sources of its two ends, if that concerns a retry.
+    pub fn victim(
+        &self,
+        taking: &Taking<'_>,
+        from: Option<Source>,
+        to: Option<Source>,
+    ) -> Option<Source> {
+        let is_shared = |operand: &Expr, source: Option<&Source>| {
+            source.is_some_and(|source| outlives_attempt(taking, operand, source))
+        };
+        let from_is_shared = is_shared(taking.from, from.as_ref());
+        let to_is_shared = taking.to.is_some_and(|operand| is_shared(operand, to.as_ref()));
+        let swaps = taking.way == Way::Swaps;
+        match (from_is_shared, to_is_shared) {
+            (true, false) => from.filter(|source| !self.is_harmless(taking, source)),
+            (false, true) if swaps => to,
+            // The data stays shared.
+            (true, true) => None,
+            (false, _) => {
+                let mut ends = from.into_iter().chain(to.filter(|_| swaps));
+                ends.find(|source| {
+                    source.is_mut_argument() && self.shrinks_argument(taking, source)
+                })
+            }
+        }
+    }
+
     /// Whether the next attempt would do the same, although `taking` takes from `source`.
-    pub fn is_harmless(&self, taking: &Taking<'_>, source: &Source) -> bool {
+    fn is_harmless(&self, taking: &Taking<'_>, source: &Source) -> bool {
         // A take through a guard is one from the place that holds the lock.
         let is_locked = is_guard(taking.from)
             && root_variable(taking.from)
                 .is_some_and(|root| source.place.starts_with(label(&root)));
         let place = if is_locked { Some(source.place.clone()) } else { place_of(taking.from) };
-        let Some(place) = place else { return taking.way == Way::Advances && source.is_iterated };
-        let is_variable = !is_locked && !place.contains('.');
+        let place = place.unwrap_or_default();
+        let is_variable = !is_locked && !place.is_empty() && !place.contains('.');
 
         match taking.way {
             // What a method of `self` does is its own business.
-            _ if is_variable && place == "self" && taking.is_from_receiver => true,
+            _ if is_variable && place == "self" && taking.method.is_some() => true,
             // Were the argument a map or an iterator, the check of its type would have refused it.
             Way::DrainsAll => self.argument(&place).is_some(),
             Way::Advances if is_variable && self.argument(&place).is_some() => true,
@@ -83,8 +111,25 @@ impl<'a> Variables<'a> {
             Way::Advances => source.is_iterated || is_variable && !source.is_shared(),
             Way::Detaches => source.is_iterated,
             Way::Resets => self.is_first_read(&place),
+            Way::Narrows | Way::Overwrites => true,
             Way::Removes | Way::Empties | Way::Swaps | Way::Receives => false,
         }
+    }
+
+    /// Whether `taking` leaves less of a collection that is, or is in, a `mut` argument.
+    fn shrinks_argument(&self, taking: &Taking<'_>, source: &Source) -> bool {
+        let ty = self.declared_type(source);
+        if !ty.is_some_and(is_collection) {
+            let is_path = ty.is_some_and(|ty| type_name(ty) == "PathBuf");
+            return taking.is_of_a_collection() && source.place != "self" && !is_path;
+        }
+        let is_unread = place_of(taking.from).is_some_and(|place| self.is_first_read(&place));
+        !(is_unread && matches!(taking.way, Way::Resets | Way::Overwrites))
+    }
+
+    /// The type of `source`, if that is a whole argument.
+    fn declared_type(&self, source: &Source) -> Option<&'a Type> {
+        self.arguments.iter().find(|argument| argument.label() == source.place)?.ty.as_ref()
     }
 
     /// The argument that the user knows as `name`, unless a local shadows it here.
@@ -105,11 +150,11 @@ impl<'a> Variables<'a> {
     }
 }
 
-/// Whether `source`, which is that of `operand`, outlives the attempt in a way that `taking` changes.
-pub fn outlives_attempt(taking: &Taking<'_>, operand: &Expr, source: &Source) -> bool {
+/// Whether what `taking` does to `operand`, which leads to `source`, is still there after the attempt.
+fn outlives_attempt(taking: &Taking<'_>, operand: &Expr, source: &Source) -> bool {
     match source.access {
         Access::Private => false,
-        Access::Clone => taking.way == Way::Receives,
+        Access::Clone | Access::MutArgument { .. } => taking.way == Way::Receives,
         Access::Immutable if taking.way == Way::Detaches => false,
         Access::Immutable if matches!(taking.way, Way::Empties | Way::Swaps) => {
             match bare(operand) {

@@ -12,8 +12,8 @@ use syn::{
 
 use super::flow::{Exempt, Flow, Point, TakeId};
 use super::source::Source;
-use super::takes::{Position, Taking, Way, is_adapter};
-use super::variables::{Variables, outlives_attempt};
+use super::takes::{Position, Taking, Way, extends_text, is_adapter};
+use super::variables::Variables;
 use crate::input::{Body, Branch, Invocations, Piece, ends_in_dot};
 use crate::options::Options;
 use crate::tokens::{bare, callee_name, captured_names, last_segment, text, variable};
@@ -21,7 +21,10 @@ use crate::tokens::{bare, callee_name, captured_names, last_segment, text, varia
 /// An expression that takes data out of something that the next attempt needs.
 pub struct Take<'a> {
     pub expr: &'a Expr,
-    pub source: Source,
+    /// What it takes from, as `keep` names it.
+    pub place: String,
+    /// Whether that is the attempt's clone of a `mut` argument, and not shared data.
+    pub shrinks_argument: bool,
     pub can_be_lost: bool,
 }
 
@@ -145,12 +148,14 @@ impl<'a> Walk<'a> {
                 return Value { source: self.variables.source(&name), take: None, variable };
             }
             Expr::Field(field) => return Value::from(self.field(field)),
-            Expr::Reference(reference) => return Value::from(self.source(&reference.expr)),
+            Expr::Reference(reference) => {
+                return Value::from(self.source(&reference.expr).map(Source::lent));
+            }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
                 return Value::from(self.source(&unary.expr));
             }
             Expr::Index(index) => {
-                let source = self.source(&index.expr);
+                let source = self.source(&index.expr).map(Source::item);
                 self.visit_expr(&index.index);
                 return Value::from(source);
             }
@@ -167,7 +172,7 @@ impl<'a> Walk<'a> {
             Expr::Call(call) => return self.call(expr, call, position),
             Expr::Assign(assign) => {
                 self.visit_expr(&assign.right);
-                self.visit_expr(&assign.left);
+                self.overwrite(expr, &assign.left, &assign.right);
             }
             Expr::Let(test) => {
                 let matched = self.expr(&test.expr, Position::Used);
@@ -179,7 +184,7 @@ impl<'a> Walk<'a> {
                 self.repeated(&repeated.body, |this| this.visit_expr(&repeated.cond));
             }
             Expr::ForLoop(each) => {
-                let items = self.source(&each.expr);
+                let items = self.source(&each.expr).map(Source::item);
                 self.repeated(&each.body, |this| this.declare(&each.pat, items.as_ref()));
             }
             Expr::Closure(_) => _ = self.operand(expr, None),
@@ -232,7 +237,7 @@ impl<'a> Walk<'a> {
             self.variables.send_on(&call.receiver);
         }
         let take = Taking::of_method(call, position).and_then(|taking| {
-            let ends = if taking.is_from_receiver {
+            let ends = if taking.method.is_some() {
                 (receiver.source, None)
             } else {
                 (first, receiver.source)
@@ -252,11 +257,23 @@ impl<'a> Walk<'a> {
         Value { source: Source::of_call(call, first), take, variable: None }
     }
 
+    /// Walks the `place` that the assignment `expr` gives a new `value`.
+    fn overwrite(&mut self, expr: &'a Expr, place: &'a Expr, value: &Expr) {
+        if let Expr::Tuple(places) = place {
+            return places.elems.iter().for_each(|place| self.overwrite(expr, place, value));
+        }
+        let source = self.source(place);
+        if !extends_text(value) {
+            self.note(expr, &Taking::new(place, Way::Overwrites), (source, None), Position::Used);
+        }
+    }
+
     /// Walks an operand of a method. If that is a closure, its parameters lead to `lent`.
     fn operand(&mut self, operand: &'a Expr, lent: Option<&Source>) -> Option<Source> {
         let Expr::Closure(closure) = bare(operand) else { return self.source(operand) };
+        let lent = lent.cloned().map(Source::item);
         self.closure(|this| {
-            closure.inputs.iter().for_each(|input| this.declare(input, lent));
+            closure.inputs.iter().for_each(|input| this.declare(input, lent.as_ref()));
             this.visit_expr(&closure.body);
         });
         None
@@ -270,16 +287,12 @@ impl<'a> Walk<'a> {
         (from, to): (Option<Source>, Option<Source>),
         position: Position,
     ) -> Option<TakeId> {
-        let from = from.filter(|source| outlives_attempt(taking, taking.from, source));
-        let to =
-            to.filter(|source| taking.to.is_some_and(|to| outlives_attempt(taking, to, source)));
-        let source = match (from, to) {
-            (Some(source), None) if !self.variables.is_harmless(taking, &source) => source,
-            (None, Some(source)) if taking.way == Way::Swaps => source,
-            _ => return None,
-        };
-        let is_discarded = position == Position::Discarded && taking.to.is_none();
-        self.takes.push(Take { expr, source, can_be_lost: false });
+        let source = self.variables.victim(taking, from, to)?;
+        let shrinks_argument = source.is_mut_argument() && taking.way != Way::Receives;
+        // What one attempt has sent and discarded is back in the next one's clone.
+        let is_discarded =
+            position == Position::Discarded && taking.to.is_none() && !shrinks_argument;
+        self.takes.push(Take { expr, place: source.place, shrinks_argument, can_be_lost: false });
         Some(self.flow.take(is_discarded, self.known_ok.clone()))
     }
 
