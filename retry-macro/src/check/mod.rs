@@ -46,7 +46,8 @@ pub fn check(function: &Function, options: &Options, errors: &mut Errors) -> Opt
         if usage.mentions == 0 && !wrapper.as_ref().is_some_and(is_in_wrapper) {
             continue;
         }
-        if let Some(message) = signature::refusal(argument, generics, options) {
+        let is_only_watched = usage.mentions == usage.queries;
+        if let Some(message) = signature::refusal(argument, is_only_watched, generics, options) {
             errors.add(&argument.name, message);
             // The same mistake, which one `keep` settles.
             losses.refused.retain(|loss| loss.place != argument.label());
@@ -67,9 +68,10 @@ pub fn check(function: &Function, options: &Options, errors: &mut Errors) -> Opt
 
 /// Whether every attempt can use the argument as it is, whatever the body does with it.
 fn is_plain(argument: &Argument) -> bool {
+    let is_channel = |ty| signature::is_receiver(ty) || signature::is_sender(ty);
     argument.kind == Kind::Copied
         && argument.mutability.is_none()
-        && !argument.ty.as_ref().is_some_and(signature::is_receiver)
+        && !argument.ty.as_ref().is_some_and(is_channel)
 }
 
 fn check_drops(arguments: &[Argument], usages: &[Usage]) -> syn::Result<()> {

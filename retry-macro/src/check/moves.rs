@@ -21,10 +21,16 @@ const BORROWING: &str = "format format_args print println eprint eprintln write 
                          unimplemented unreachable matches ensure json log event span trace debug \
                          info warn error params stringify";
 
+/// The methods of a channel's sender that send nothing.
+const QUERIES: &str = "closed is_closed is_disconnected capacity max_capacity len is_empty is_full \
+                       receiver_count";
+
 /// What the body does with an argument.
 #[derive(Clone, Default)]
 pub struct Usage {
     pub mentions: usize,
+    /// How many of those only ask a channel for its state.
+    pub queries: usize,
     pub is_moved: bool,
     /// Whether it is moved in some other way than by passing it on.
     pub is_stored: bool,
@@ -182,6 +188,9 @@ impl Moves<'_> {
 
     fn method_call(&mut self, call: &ExprMethodCall) {
         let method = call.method.to_string();
+        if let Some(index) = variable(&call.receiver).and_then(|name| self.visible(&name)) {
+            self.usages[index].queries += usize::from(is_among(&method, QUERIES));
+        }
         let receiver = self.argument(&call.receiver);
         let is_used_up =
             self.bounds(&call.receiver).is_some_and(|bounds| signature::is_used_up(&bounds));

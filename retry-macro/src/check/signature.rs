@@ -1,11 +1,10 @@
 //! Arguments whose type alone shows that a second attempt would not start where the first did.
 
-use quote::ToTokens;
-use syn::{Generics, Type};
+use syn::{Generics, Type, TypeArray, TypeSlice};
 
 use crate::input::{Argument, Bounds, bare_type, type_arguments, type_name};
 use crate::options::Options;
-use crate::tokens::{has_word, is_among};
+use crate::tokens::is_among;
 
 const READERS: &str = "Read BufRead AsyncRead AsyncBufRead Iterator DoubleEndedIterator \
                        ExactSizeIterator Stream TryStream Buf Body";
@@ -48,7 +47,29 @@ pub fn is_receiver(ty: &Type) -> bool {
     let (inner, _) = innermost(ty);
     is_among(&type_name(inner), "Receiver UnboundedReceiver ReceiverStream")
         && type_arguments(inner).next().is_some()
-        && !has_word(inner.to_token_stream(), "watch")
+        && !is_from_module(inner, "watch")
+}
+
+/// Whether it is a channel's sending end, or a collection of them. A `watch` channel holds only
+/// its latest value and a `oneshot` only one, so neither can repeat a message.
+pub fn is_sender(ty: &Type) -> bool {
+    let (inner, _) = innermost(ty);
+    let name = type_name(inner);
+    match (inner, type_arguments(inner).last()) {
+        (Type::Slice(TypeSlice { elem, .. }) | Type::Array(TypeArray { elem, .. }), _) => {
+            is_sender(elem)
+        }
+        (_, Some(item)) if is_collection(inner) => is_sender(item),
+        (_, Some(_)) if is_among(&name, "Sender SyncSender UnboundedSender PollSender") => {
+            !is_from_module(inner, "watch") && !is_from_module(inner, "oneshot")
+        }
+        _ => false,
+    }
+}
+
+/// Whether the type is written as `module::Name`.
+fn is_from_module(ty: &Type, module: &str) -> bool {
+    matches!(ty, Type::Path(ty) if ty.path.segments.iter().any(|segment| segment.ident == module))
 }
 
 /// Whether an attempt can fill, empty or advance it.
@@ -71,15 +92,27 @@ fn carries_over(ty: &Type, is_mut: bool, generics: &Generics) -> bool {
     }
 }
 
-/// Why the argument has to be named in `keep`, if it does and is not.
-pub fn refusal(argument: &Argument, generics: &Generics, options: &Options) -> Option<String> {
+/// Why the argument has to be named in `keep`, if it does and is not. `is_only_watched` says that
+/// the body does no more than ask for a channel's state.
+pub fn refusal(
+    argument: &Argument,
+    is_only_watched: bool,
+    generics: &Generics,
+    options: &Options,
+) -> Option<String> {
     let (name, ty) = (argument.label(), argument.ty.as_ref()?);
-    let fix = if options.keeps(name) {
+    if options.keeps(name) {
         return None;
-    } else if is_receiver(ty) {
+    }
+    let fix = if is_receiver(ty) {
         "receive in the caller, and retry a function that handles one message"
     } else if carries_over(ty, argument.mutability.is_some(), generics) {
         "take a slice or a value that can be cloned, or return what the attempt has built"
+    } else if is_sender(ty) && !is_only_watched {
+        return Some(format!(
+            "what an attempt sends on `{name}` stays sent, so a retry could send it twice; add \
+             `keep({name})` if this is meant, or else return the messages and send them in the caller"
+        ));
     } else {
         return None;
     };

@@ -53,12 +53,15 @@ impl Plan {
         options: &Options,
     ) -> syn::Result<Self> {
         let (is_mut, is_kept) = (argument.mutability.is_some(), options.keeps(argument.label()));
+        let is_sender = argument.ty.as_ref().is_some_and(signature::is_sender);
         let supply = match argument.kind {
             Kind::Pinned => Supply::Reborrowed,
             // What is left has to outlast a move, as in `items = send(items)?`.
             _ if is_kept && is_shrunk && !usage.moves.is_empty() => {
                 Supply::ClonedAtMoves { moves: usage.moves }
             }
+            // A clone sends on the same channel.
+            kind if kind.is_by_value() && usage.is_moved && is_sender => Supply::Cloned,
             kind if is_kept && (is_mut || !kind.is_unique_borrow()) => Supply::InPlace,
             Kind::OptionalUnique => Supply::Reborrowed,
             Kind::Unique if is_mut || usage.is_moved => Supply::Reborrowed,
