@@ -201,8 +201,9 @@ impl Moves<'_> {
     }
 
     fn call(&mut self, call: &ExprCall) {
-        let is_called_once =
-            self.bounds(&call.func).is_some_and(|bounds| bounds.find("FnOnce").is_some());
+        let is_called_once = self
+            .bounds(&call.func)
+            .is_some_and(|bounds| bounds.find("FnOnce AsyncFnOnce").is_some());
         self.expr(&call.func, Use::stored_if(is_called_once));
         if call.args.len() == 1 && callee_name(&call.func) == "drop" {
             let dropped = place_root(&call.args[0]).and_then(|root| self.visible(&root));

@@ -10,7 +10,7 @@ const READERS: &str = "Read BufRead AsyncRead AsyncBufRead Iterator DoubleEndedI
                        ExactSizeIterator Stream TryStream Buf Body";
 const WRITERS: &str = "Write AsyncWrite Sink BufMut Extend";
 /// Traits whose values one use consumes, besides the two kinds above.
-const USED_ONCE: &str = "IntoIterator Future IntoFuture FnOnce FnMut";
+const USED_ONCE: &str = "IntoIterator Future IntoFuture FnOnce FnMut AsyncFnOnce AsyncFnMut";
 
 const COLLECTIONS: &str = "Vec VecDeque LinkedList BinaryHeap HashMap HashSet BTreeMap BTreeSet \
                            IndexMap IndexSet SmallVec ArrayVec String Bytes BytesMut IntoIter";

@@ -116,7 +116,7 @@ impl Supply {
                 Self::Cloned
             }
             _ if signature::is_used_up(&bounds) => {
-                return fail(&argument.name, used_up(argument, &bounds));
+                return fail(&argument.name, used_up(argument, usage, &bounds));
             }
             // The converted value would answer for another trait differently.
             Some(target) if bounds.traits.len() == 1 => {
@@ -156,9 +156,15 @@ impl Supply {
     }
 }
 
-fn used_up(argument: &Argument, bounds: &Bounds<'_>) -> String {
+fn used_up(argument: &Argument, usage: &Usage, bounds: &Bounds<'_>) -> String {
     let name = argument.label();
-    let fix = if bounds.find("Future IntoFuture FnOnce").is_some() {
+    if !usage.is_moved {
+        return format!(
+            "what one attempt changes in `{name}` would reach the next; add `keep({name})` if this \
+             is meant, or add `Clone` to its bounds to start afresh each time"
+        );
+    }
+    let fix = if bounds.find("Future IntoFuture FnOnce AsyncFnOnce").is_some() {
         "take an `impl Fn` or an `impl AsyncFn`, which each attempt can call".into()
     } else if bounds.find("IntoIterator").is_some() {
         "add `Clone` to its bounds, or take a slice".into()
