@@ -2,6 +2,8 @@
 
 mod support;
 
+use std::borrow::Borrow;
+
 use async_trait::async_trait;
 use retry_runtime::testing::{record, record_blocking};
 use retry_runtime::{Interrupted, Jitter, Policy, retry};
@@ -111,4 +113,87 @@ fn keep_adds_up_and_own_waits_replace_the_blocks_delays() {
     assert_eq!(record_blocking(|| batch.keeps_both(&mut out, &mut log)).waits, [secs(7)]);
     assert_eq!((out.len(), log.len()), (2, 2));
     assert_eq!(record_blocking(|| batch.own_waits()).waits, [1, 2].map(secs));
+}
+
+macro_rules! items {
+    ($($item:item)*) => { $($item)* };
+}
+
+macro_rules! endpoint {
+    ($(#[$attribute:meta])* $name:ident) => {
+        $(#[$attribute])*
+        fn $name(&self) -> Outcome {
+            self.0.borrow().call()
+        }
+    };
+}
+
+struct Api<S>(S);
+
+#[retry(attempts = 5)]
+impl<S: Borrow<Service>> Api<S> {
+    items! {
+        #[retry]
+        fn written_out(&self) -> Outcome {
+            self.0.borrow().call()
+        }
+    }
+    endpoint!(
+        #[retry(base = "1s")]
+        marked
+    );
+    endpoint!(unmarked);
+
+    #[retry(attempts = 1)]
+    fn with_a_function_inside(&self) -> Outcome {
+        #[retry]
+        fn inside(service: &Service) -> Outcome {
+            struct Inner;
+            #[retry(attempts = 2)]
+            impl Inner {
+                #[retry]
+                fn call(service: &Service) -> Outcome {
+                    service.call()
+                }
+            }
+            Inner::call(service)
+        }
+        inside(self.0.borrow())
+    }
+}
+
+#[test]
+fn a_retry_that_is_passed_to_a_macro_gets_the_defaults() {
+    for (method, calls) in [
+        (Api::written_out as fn(&Api<Service>) -> Outcome, 5),
+        (Api::marked, 5),
+        (Api::unmarked, 1),
+        (Api::with_a_function_inside, 3 * 2),
+    ] {
+        let api = Api(Service::dead());
+        assert_eq!(record_blocking(|| method(&api)).output, Err(Fault::Transient(calls)));
+    }
+}
+
+#[tokio::test]
+async fn a_macro_that_writes_no_retried_method_may_stand_in_a_traits_impl() {
+    #[async_trait]
+    trait Named {
+        const NAME: &str;
+        async fn get(&self) -> Outcome;
+    }
+    #[retry(attempts = 5)]
+    #[async_trait]
+    impl Named for Client {
+        items!(
+            const NAME: &str = "client";
+        );
+
+        #[retry]
+        async fn get(&self) -> Outcome {
+            self.service.send().await
+        }
+    }
+    assert_eq!(record(client().get()).await.output, Err(Fault::Transient(5)));
+    assert_eq!(Client::NAME, "client");
 }

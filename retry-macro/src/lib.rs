@@ -14,6 +14,7 @@ mod options;
 mod tokens;
 
 use proc_macro2::TokenStream;
+use quote::quote;
 
 use crate::errors::Errors;
 use crate::input::{Function, Item};
@@ -38,7 +39,13 @@ pub fn retry(
     output
 }
 
-fn retried(function: Function, options: TokenStream, errors: &mut Errors) -> Option<TokenStream> {
+fn retried(
+    mut function: Function,
+    options: TokenStream,
+    errors: &mut Errors,
+) -> Option<TokenStream> {
+    let (refusal, front) = (input::refuse_missed_defaults(&options), function.front);
+    function.front = quote!(#refusal #front);
     let options = Options::parse(options, function.attempt.is_async, errors);
     let plans = check::check(&function, &options, errors)?;
     Some(expand::expand(function, &plans, &options))

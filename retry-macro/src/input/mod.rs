@@ -21,6 +21,7 @@ pub use self::function::Function;
 pub use self::hole::Hole;
 pub use self::invocation::{Branch, Invocation, Piece, ends_in_dot};
 use self::methods::Methods;
+pub use self::methods::refuse_missed_defaults;
 pub use self::types::{Bounds, bare_type, type_arguments, type_name};
 
 pub enum Item {
