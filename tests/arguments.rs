@@ -102,6 +102,11 @@ whole_every_time! { wire;
     passed_on(list: Vec<u8>) { wire.send(list) } with vec![1, 2, 3] => [1, 2, 3];
     drained(list: Vec<u8>) { let mut list = list; wire.send(list.drain(..).collect()) } with vec![1, 2, 3] => [1, 2, 3];
     altered(mut url: String) { url.push_str("/v1"); wire.send(url.as_bytes().to_vec()) } with "a".into() => b"a/v1";
+    extended_by_assignment(mut url: String) { url = format!("{url}/v1"); wire.send(url.into()) } with "a".into() => b"a/v1";
+    refilled(mut list: Vec<u8>) { list.clear(); list.push(2); wire.send(list) } with vec![1] => [2];
+    items_changed(mut list: Vec<u8>) { list[0] += 1; for item in &mut list { *item = *item * 2; } wire.send(list) } with vec![1] => [4];
+    cleared_once_sent(mut list: Vec<u8>) { let sent = wire.send(list.clone())?; list.clear(); Ok(sent) } with vec![1] => [1];
+    named_in_a_log(mut list: Vec<u8>) { list.push(2); tracing::info!(list = list.len()); wire.send(list) } with vec![1] => [1, 2];
     counted_down(mut left: u8) { left -= 1; wire.send(vec![left]) } with 9 => [8];
     advanced(mut data: &[u8]) { let head = data[..2].to_vec(); data = &data[2..]; assert_eq!(data.len(), 2); wire.send(head) } with &[1, 2, 3, 4] => [1, 2];
     advanced_uniquely(mut data: &mut [u8]) { data = &mut data[1..]; wire.send(data.to_vec()) } with &mut [1, 2] => [2];
@@ -118,6 +123,8 @@ whole_every_time! { wire;
     moved_inside_a_macro(list: Vec<u8>) { wire.send(vec![list; 1].concat()) } with vec![1] => [1];
     changed_by_a_local_macro(mut list: Vec<u8>) { macro_rules! push { () => { list.push(2) }; } push!(); wire.send(list.clone()) } with vec![1] => [1, 2];
     field_moved(request: Request) { wire.send(request.body) } with request() => [1, 2];
+    field_moved_in_json(request: Request) { assert_eq!(serde_json::json!({ "a": [{ "id": u32::from(request.id) }] })["a"][0]["id"], 7); if !(request.id == 7) { return Ok(0); } wire.send(request.body) } with request() => [1, 2];
+    field_moved_beside_a_shadow(request: Request) { let id = match (Request { id: 1, body: vec![] }) { request if request.id > 0 => request.id, _ => 0 }; wire.send([vec![id], request.body].concat()) } with request() => [1, 1, 2];
     field_copied(request: Request) { wire.send(vec![request.id]) } with request() => [7];
     field_iterated(request: Request) { wire.send(request.body.into_iter().rev().collect()) } with request() => [2, 1];
     struct_updated(envelope: Envelope) { wire.send(Envelope { _stamp: 1, ..envelope }.body) } with Envelope { body: vec![1], _stamp: 0 } => [1];
@@ -144,6 +151,7 @@ whole_every_time! { wire;
     only_borrowed(request: Request) { wire.send((&request.body[..]).to_vec()) } with request() => [1, 2];
     only_formatted(request: Request) { assert_ne!(format!("{request:?} {:?}", request), ""); wire.send(vec![]) } with request() => [];
     only_logged(request: Request) { tracing::info!(?request, id = request.id, "{:?}", request); wire.send(vec![]) } with request() => [];
+    only_serialised(request: Request) { assert!(serde_json::json!({ "a": [request.body], "b": request.id }).is_object()); wire.send(vec![]) } with request() => [];
     only_matched(request: Request) { if let Request { id: 7, ref body } = request { wire.send(body.clone()) } else { Ok(0) } } with request() => [1, 2];
     shadowed_by_let(request: Request) { let request = request.body.clone(); wire.send(request) } with request() => [1, 2];
     shadowed_by_a_closure(request: Request) { let send = |request| wire.send(request); send(request.body.clone()) } with request() => [1, 2];
@@ -276,4 +284,60 @@ fn kept_arguments_carry_their_changes_over() {
     let (wire, mut tens) = (Wire::new(), (1..).map(|n| n * 10));
     record_blocking(|| run(&wire, &[1, 2, 3], || tens.next().unwrap(), &mut vec![0, 100, 200]));
     assert_eq!(*wire.sent.borrow(), [11, 122, 233]);
+}
+
+/// Sends `items`, of which all but the first are rejected.
+fn rejected(wire: &Wire<Vec<u8>>, items: Vec<u8>) -> Vec<u8> {
+    _ = wire.send(items.clone());
+    items[1..].to_vec()
+}
+
+/// Checks both of the fixes that the error for a shrunk `mut` collection offers.
+macro_rules! either_meaning {
+    ($wire:ident, $items:ident; $($name:ident { $($shrink:tt)* })*) => {$(
+        #[tokio::test]
+        async fn $name() {
+            #[retry(keep($items))]
+            async fn go_on($wire: &Wire<Vec<u8>>, mut $items: Vec<u8>) -> Result<Vec<u8>, ()> {
+                $($shrink)*
+                if $items.is_empty() { Ok($items) } else { Err(()) }
+            }
+            #[retry]
+            fn start_again($wire: &Wire<Vec<u8>>, $items: Vec<u8>) -> Result<Vec<u8>, ()> {
+                let mut $items = $items;
+                $($shrink)*
+                if $items.is_empty() { Ok($items) } else { Err(()) }
+            }
+
+            let wire = Wire::new();
+            assert_eq!(record(go_on(&wire, vec![1, 2, 3])).await.output, Ok(vec![]));
+            assert_eq!(*wire.sent.borrow(), [vec![1, 2, 3], vec![2, 3], vec![3]]);
+            let wire = Wire::new();
+            assert_eq!(record_blocking(|| start_again(&wire, vec![1, 2, 3])).output, Err(()));
+            wire.assert_each_attempt_sent(vec![1, 2, 3]);
+        }
+    )*};
+}
+
+either_meaning! { wire, items;
+    retained { let left = rejected(wire, items.clone()); items.retain(|item| left.contains(item)); }
+    moved_and_assigned { items = rejected(wire, items); }
+    filtered { let left = rejected(wire, items.clone()); items = items.into_iter().filter(|item| left.contains(item)).collect(); }
+    moved_by_shorthand { struct Batch { items: Vec<u8> } let batch = Batch { items }; items = rejected(wire, batch.items); }
+}
+
+#[tokio::test]
+async fn a_kept_closure_is_called_by_each_attempt() {
+    #[retry(keep(make))]
+    async fn run<F: Future<Output = Result<usize, Fault>>>(
+        mut make: impl FnMut() -> F,
+    ) -> Result<usize, Fault> {
+        make().await
+    }
+    let (service, mut calls) = (Service::failing(2), 0);
+    let make = || {
+        calls += 1;
+        service.send()
+    };
+    assert_eq!((record(run(make)).await.output, calls), (Ok(3), 3));
 }

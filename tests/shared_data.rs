@@ -8,9 +8,11 @@ use std::collections::VecDeque;
 use std::io::{Read, Write};
 use std::mem;
 use std::sync::Mutex;
+use std::sync::mpsc::Sender;
 
 use retry_runtime::retry;
-use retry_runtime::testing::record_blocking;
+use retry_runtime::testing::{record, record_blocking};
+use serde_json::json;
 use support::{Fault, Wire};
 
 struct Batcher {
@@ -222,4 +224,89 @@ fn names_that_other_things_have_too_are_no_takes() {
         std::fs::OpenOptions::new().append(append).open(receiver.0)
     }
     assert_eq!(record_blocking(|| open(&Receiver("no such file"), true)).waits.len(), 2);
+}
+
+struct Worker {
+    jobs: tokio::sync::mpsc::UnboundedReceiver<u8>,
+    events: Vec<u8>,
+    link: Link,
+}
+
+/// A connection, as far as its `split` goes.
+struct Link;
+
+impl Link {
+    fn split(&mut self) -> (u8, u8) {
+        (0, 1)
+    }
+}
+
+impl Worker {
+    #[retry]
+    async fn receive_or_fail(&mut self, wire: &Wire<u8>) -> Result<u8, Fault> {
+        tokio::select! {
+            biased;
+            Some(job) = self.jobs.recv(), if wire.sent.borrow().len() == 2 => Ok(job),
+            () = async {} => wire.send(1).map(|_| 0),
+        }
+    }
+
+    #[retry]
+    async fn take_in_json_after_the_send(&mut self, wire: &Wire<u8>) -> Result<u8, Fault> {
+        wire.send(json!({ "events": self.events })["events"].as_array().unwrap().len() as u8)?;
+        Ok(json!({ "last": self.events.pop() })["last"].as_u64().unwrap() as u8)
+    }
+
+    #[retry]
+    async fn split_swap_and_take_nothing(&mut self, wire: &Wire<u8>) -> Result<u8, Fault> {
+        let (first, limit) = self.link.split();
+        self.events.swap(0, first.into());
+        wire.send(self.events.iter().take(limit.into()).count() as u8)?;
+        Ok(self.events[0])
+    }
+}
+
+#[tokio::test]
+async fn macros_and_lookalikes_that_lose_nothing_compile() {
+    let worker = || {
+        let (sender, jobs) = tokio::sync::mpsc::unbounded_channel();
+        sender.send(7).unwrap();
+        Worker { jobs, events: vec![7], link: Link }
+    };
+    let wires = [Wire::new(), Wire::new(), Wire::new()];
+    assert_eq!(record(worker().receive_or_fail(&wires[0])).await.output, Ok(7));
+    assert_eq!(record(worker().take_in_json_after_the_send(&wires[1])).await.output, Ok(7));
+    assert_eq!(record(worker().split_swap_and_take_nothing(&wires[2])).await.output, Ok(7));
+    assert_eq!(wires.map(|wire| wire.sent.into_inner()), [vec![1; 2], vec![1; 3], vec![1; 3]]);
+}
+
+#[test]
+fn a_kept_sender_sends_for_each_attempt() {
+    #[retry(keep(borrowed, moved))]
+    fn run(wire: &Wire<u8>, borrowed: &Sender<u8>, moved: Sender<u8>) -> Result<usize, Fault> {
+        borrowed.send(1).unwrap();
+        std::thread::spawn(move || moved.send(2).unwrap()).join().unwrap();
+        wire.send(0)
+    }
+    let (sender, received) = std::sync::mpsc::channel();
+    record_blocking(|| run(&Wire::new(), &sender, sender.clone()));
+    assert_eq!(Vec::from_iter(received.try_iter()), [1, 2, 1, 2, 1, 2]);
+}
+
+#[test]
+fn a_sender_that_repeats_nothing_needs_no_keep() {
+    #[retry(notify = |attempt, _, _| failures.send(attempt).unwrap())]
+    fn run(
+        wire: &Wire<bool>,
+        failures: Sender<u32>,
+        state: &tokio::sync::watch::Sender<&str>,
+        watched: &tokio::sync::mpsc::Sender<u8>,
+    ) -> Result<usize, Fault> {
+        _ = state.send("connecting");
+        wire.send(watched.is_closed())
+    }
+    let (sender, failures) = std::sync::mpsc::channel();
+    let (state, watched) = (tokio::sync::watch::channel("").0, tokio::sync::mpsc::channel(1).0);
+    record_blocking(|| run(&Wire::new(), sender, &state, &watched));
+    assert_eq!(Vec::from_iter(failures), [1, 2]);
 }
