@@ -17,7 +17,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use crate::errors::Errors;
-use crate::input::{Function, Item};
+use crate::input::{Function, Target};
 use crate::options::Options;
 
 /// The body is one attempt, and must be safe to repeat. On an `impl` block, the options are the
@@ -28,10 +28,10 @@ pub fn retry(
     item: proc_macro::TokenStream,
 ) -> proc_macro::TokenStream {
     let (options, mut errors) = (TokenStream::from(options), Errors::default());
-    let rewritten = match errors.check(Item::parse(item.clone().into())) {
-        Some(Item::Function(function)) => retried(*function, options, &mut errors),
-        Some(Item::Methods(methods)) => errors.check(methods.with_defaults(&options)),
-        Some(Item::Generated) | None => None,
+    let rewritten = match errors.check(Target::parse(item.clone().into())) {
+        Some(Target::Function(function)) => retried(*function, options, &mut errors),
+        Some(Target::Methods(methods)) => errors.check(methods.with_defaults(&options)),
+        Some(Target::Generated) | None => None,
     };
     // The item is emitted whatever went wrong, so that its callers and the editor keep working.
     let mut output = rewritten.map_or(item, Into::into);

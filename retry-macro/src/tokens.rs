@@ -126,7 +126,7 @@ pub fn group_of(block: &Block) -> Group {
 
 /// Whether `name` is one of the space-separated `names`.
 pub fn is_among(name: &str, names: &str) -> bool {
-    names.split(' ').any(|it| it == name)
+    names.split(' ').any(|listed| listed == name)
 }
 
 /// How far into a variable a use of it goes.
@@ -138,29 +138,35 @@ pub enum Reach {
 
 /// Each use of the variable `name` in `tokens`.
 pub fn uses_of(name: &str, tokens: TokenStream) -> Vec<Reach> {
-    let (tokens, mut uses) = (tokens.into_iter().collect::<Vec<_>>(), Vec::new());
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let mut uses = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
-        let (before, after) = (&tokens[..index], &tokens[index + 1..]);
         match token {
             TokenTree::Group(group) => uses.extend(uses_of(name, group.stream())),
             TokenTree::Literal(literal) if formats(literal, name) => uses.push(Reach::Whole),
-            TokenTree::Ident(word) if word.unraw() == name => {
-                let is_dot =
-                    |tokens: &[TokenTree], back| is_punct(tokens.iter().nth_back(back), '.');
-                let is_call = matches!(after.get(2), Some(TokenTree::Group(_)))
-                    || is_punct(after.get(2), ':');
-                let reach = match after.get(1).filter(|_| is_punct(after.first(), '.')) {
-                    Some(method) if is_call => Reach::Method(method.to_string()),
-                    Some(field) => Reach::Field(field.to_string()),
-                    None => Reach::Whole,
-                };
-                // After one dot, but not after two, it is some other value's field.
-                if !is_dot(before, 0) || is_dot(before, 1) {
-                    uses.push(reach);
-                }
+            TokenTree::Ident(word) if word.unraw() == name && !is_member(&tokens[..index]) => {
+                uses.push(reach(&tokens[index + 1..]));
             }
             _ => {}
         }
     }
     uses
+}
+
+/// Whether a name after `before` is some other value's field: after one dot, but not after two.
+fn is_member(before: &[TokenTree]) -> bool {
+    let mut backwards = before.iter().rev();
+    is_punct(backwards.next(), '.') && !is_punct(backwards.next(), '.')
+}
+
+/// How far the tokens `after` a variable go into it.
+fn reach(after: &[TokenTree]) -> Reach {
+    let [dot, member, rest @ ..] = after else { return Reach::Whole };
+    if !is_punct(Some(dot), '.') {
+        Reach::Whole
+    } else if matches!(rest.first(), Some(TokenTree::Group(_))) || is_punct(rest.first(), ':') {
+        Reach::Method(member.to_string())
+    } else {
+        Reach::Field(member.to_string())
+    }
 }

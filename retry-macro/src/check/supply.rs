@@ -1,6 +1,6 @@
 //! How each attempt comes by an argument.
 
-use proc_macro2::{Ident, TokenTree};
+use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::{Generics, Path, Type};
 
@@ -45,6 +45,7 @@ pub enum Supply {
 }
 
 impl Plan {
+    /// `is_shrunk` says that the argument is kept, and that the body shrinks a collection in it.
     pub fn new(
         argument: &Argument,
         usage: Usage,
@@ -73,17 +74,8 @@ impl Plan {
             _ => Supply::InPlace,
         };
         let is_consumed = !is_kept && (usage.is_moved || usage.moves_field);
-        // Those of an `impl` block are out of sight, but tend to be single letters.
-        let is_parameter = |word: &Ident| {
-            word == "impl"
-                || matches!(word.to_string().as_bytes(), [b'A'..=b'Z'])
-                || generics.type_params().any(|it| it.ident == *word)
-        };
-        let is_generic = !matches!(supply, Supply::Converted { .. })
-            && any_token(
-                argument.ty.to_token_stream(),
-                &|it| matches!(it, TokenTree::Ident(word) if is_parameter(word)),
-            );
+        let is_converted = matches!(supply, Supply::Converted { .. });
+        let is_generic = !is_converted && names_type_parameter(argument, generics);
         Ok(Self {
             argument: argument.clone(),
             supply,
@@ -94,53 +86,66 @@ impl Plan {
     }
 }
 
+fn names_type_parameter(argument: &Argument, generics: &Generics) -> bool {
+    any_token(argument.ty.to_token_stream(), &|token| {
+        let TokenTree::Ident(word) = token else { return false };
+        // Those of an `impl` block are out of sight, but tend to be single letters.
+        let is_letter = matches!(word.to_string().as_bytes(), [b'A'..=b'Z']);
+        word == "impl"
+            || is_letter
+            || generics.type_params().any(|declared| declared.ident == *word)
+    })
+}
+
 impl Supply {
     /// For a by-value argument that an attempt would use up or change.
     fn of_value(argument: &Argument, usage: &Usage, generics: &Generics) -> syn::Result<Self> {
         let Some(ty) = &argument.ty else { return Ok(Self::Cloned) };
-        let optional = type_arguments(ty).next().filter(|_| type_name(ty) == "Option");
-        let bounds = Bounds::of(optional.unwrap_or(ty), generics);
-        let Some(bounds) = bounds.filter(|it| it.find("Clone Copy").is_none()) else {
+        let optional = if type_name(ty) == "Option" { type_arguments(ty).next() } else { None };
+        let Some(bounds) = Bounds::of(optional.unwrap_or(ty), generics) else {
             return Ok(Self::Cloned);
         };
-        let is_lendable = argument.mutability.is_none()
-            && (optional.is_some() || !usage.is_stored)
-            && !bounds.is_static
-            && !bounds.traits.iter().any(|it| last_segment(it).contains("Into"));
+        if bounds.find("Clone Copy").is_some() {
+            return Ok(Self::Cloned);
+        }
+        let names: Vec<String> = bounds.traits.iter().map(|bound| last_segment(bound)).collect();
 
-        Ok(match bounds.parameter_of("Into") {
+        if signature::is_used_up(&bounds) {
             // With one more trait, that may be a subtrait of `Clone`. The compiler will know.
-            _ if signature::is_used_up(&bounds)
-                && bounds.traits.iter().filter(|it| last_segment(it) != "Debug").count() > 1 =>
-            {
-                Self::Cloned
+            if names.iter().filter(|name| *name != "Debug").count() > 1 {
+                return Ok(Self::Cloned);
             }
-            _ if signature::is_used_up(&bounds) => {
-                return fail(&argument.name, used_up(argument, usage, &bounds));
-            }
-            // The converted value would answer for another trait differently.
-            Some(target) if bounds.traits.len() == 1 => {
-                Self::Converted { target: Box::new(target.clone()) }
-            }
-            _ if is_lendable => Self::lent(&bounds, optional.is_none()),
-            _ => Self::Cloned,
+            return fail(&argument.name, used_up(argument, usage, &bounds));
+        }
+        // The converted value would answer for another trait differently.
+        if let (Some(target), [_only]) = (bounds.parameter_of("Into"), &names[..]) {
+            return Ok(Self::Converted { target: Box::new(target.clone()) });
+        }
+        let needs_ownership = argument.mutability.is_some()
+            || usage.is_stored && optional.is_none()
+            || bounds.is_static
+            || names.iter().any(|name| name.contains("Into"));
+        Ok(match &bounds.traits[..] {
+            _ if needs_ownership => Self::Cloned,
+            [sole_trait] if optional.is_none() => Self::lent_as(sole_trait, &bounds),
+            _ => Self::Lent { sole_trait: None },
         })
     }
 
-    fn lent(bounds: &Bounds<'_>, is_bare: bool) -> Self {
-        let (&[sole_trait], true) = (&bounds.traits[..], is_bare) else {
-            return Self::Lent { sole_trait: None };
-        };
-        let refers_to_itself =
-            |ty: &&Type| matches!(ty, Type::Slice(_)) || is_among(&type_name(ty), "str Path OsStr");
-        match bounds.parameter_of("AsRef").filter(refers_to_itself) {
-            Some(target) => Self::Referred { target: Box::new(target.clone()) },
-            None if last_segment(sole_trait) == "ToString" => Self::Text,
-            None => {
-                let is_simple = sole_trait.segments.iter().all(|it| it.arguments.is_none());
-                Self::Lent { sole_trait: is_simple.then(|| sole_trait.clone()) }
+    /// For a generic argument with one bound, which the body passes on.
+    fn lent_as(sole_trait: &Path, bounds: &Bounds<'_>) -> Self {
+        if let Some(target) = bounds.parameter_of("AsRef") {
+            let refers_to_itself =
+                matches!(target, Type::Slice(_)) || is_among(&type_name(target), "str Path OsStr");
+            if refers_to_itself {
+                return Self::Referred { target: Box::new(target.clone()) };
             }
         }
+        if last_segment(sole_trait) == "ToString" {
+            return Self::Text;
+        }
+        let is_simple = sole_trait.segments.iter().all(|segment| segment.arguments.is_none());
+        Self::Lent { sole_trait: is_simple.then(|| sole_trait.clone()) }
     }
 
     /// Whether the argument stays where it is, and attempts only borrow from it.

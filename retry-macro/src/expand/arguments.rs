@@ -1,13 +1,13 @@
 //! The statements that give each attempt its arguments.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Path, Type};
 
 use crate::check::{Plan, Supply};
-use crate::input::{Argument, Attempt, Kind};
+use crate::input::{Argument, Attempt, Kind, SELF_ALIAS};
 use crate::options::Options;
-use crate::tokens::at;
+use crate::tokens::{any_token, at, formats};
 
 #[derive(Default)]
 pub struct Supplies {
@@ -38,7 +38,7 @@ impl Supplies {
                 supplies.capture(plan, options);
             }
             if text == "self" {
-                supplies.supply_self(plan, &attempt.body, options);
+                supplies.supply_self(plan, index, &attempt.body, options);
                 continue;
             }
             // A move that never runs keeps clippy from saying that the function does not consume it.
@@ -55,21 +55,50 @@ impl Supplies {
 
     fn capture(&mut self, Plan { argument, fields, .. }: &Plan, options: &Options) {
         let Argument { name, attrs, kind, .. } = argument;
-        let places = match options.fields_held_by_options(argument.label()) {
-            _ if !kind.is_by_value() && *kind != Kind::Unique => return,
-            Some(held) if held.is_empty() && *kind == Kind::Unique => vec![quote!(*#name)],
-            Some(held) if held.is_empty() => vec![quote!(#name)],
-            Some(held) => fields
-                .iter()
-                .filter(|it| !held.contains(&quote!(#it).to_string()))
-                .map(|it| quote!(#name.#it))
-                .collect(),
-            None => return,
+        if !kind.is_by_value() && *kind != Kind::Unique {
+            return;
+        }
+        // An option may hold all of it for the whole call.
+        let Some(held) = options.fields_held_by_options(argument.label()) else { return };
+        let places = if !held.is_empty() {
+            let free = fields.iter().filter(|field| !held.contains(&quote!(#field).to_string()));
+            free.map(|field| quote!(#name.#field)).collect()
+        } else if *kind == Kind::Unique {
+            vec![quote!(*#name)]
+        } else {
+            vec![quote!(#name)]
         };
         self.captures.extend(quote!(#(#attrs)* { #(let _ = &mut #places;)* }));
     }
 
-    pub(super) fn supply(
+    /// `self` cannot be shadowed as other arguments are. It is assigned to, or renamed.
+    fn supply_self(&mut self, plan: &Plan, index: usize, body: &Group, options: &Options) {
+        let Argument { name, mutability, .. } = &plan.argument;
+        // A format string would go on naming the original.
+        let formats_self = |token: &TokenTree| matches!(token, TokenTree::Literal(literal) if formats(literal, "self"));
+        match plan.supply {
+            Supply::Cloned | Supply::Copied if options.uses_in_loop("self") => {
+                let clone = clone_function(plan);
+                self.before.extend(code!(let __saved = #clone(&#name);));
+                self.after.extend(code!(#name = __saved;));
+                self.assigns_self = true;
+            }
+            Supply::Cloned | Supply::Copied => {
+                let own = self.cloned(plan, index, options);
+                self.before.extend(quote!(#name = #own;));
+                self.assigns_self = true;
+            }
+            Supply::Reborrowed if !any_token(body.stream(), &formats_self) => {
+                let alias = Ident::new(SELF_ALIAS, name.span());
+                let used = mutability.map(|_| quote!(let _ = &mut #name;));
+                self.self_alias = Some(quote!(#used let #mutability #alias = #name;));
+                self.supply(plan, index, options);
+            }
+            _ => {}
+        }
+    }
+
+    fn supply(
         &mut self,
         plan @ Plan { argument, supply, .. }: &Plan,
         index: usize,
@@ -89,8 +118,9 @@ impl Supplies {
             (Supply::Reborrowed, Kind::Pinned) => quote!(#name.as_mut()),
             (Supply::Reborrowed, Kind::OptionalUnique) => {
                 // The cast shortens a trait object's lifetime along with the borrow's.
-                let cast =
-                    argument.trait_object().map(|object| quote!(.map(|it| it as &mut #object)));
+                let cast = argument
+                    .trait_object()
+                    .map(|object| quote!(.map(|__object| __object as &mut #object)));
                 quote!(#name.as_deref_mut() #cast)
             }
             (Supply::Reborrowed, _) => quote!(&mut *#name),
@@ -101,8 +131,8 @@ impl Supplies {
             (Supply::Cloned, _) => self.cloned(plan, index, options),
             (Supply::Converted { target }, _) => self.converted(plan, target, index, options),
             (Supply::Referred { target }, _) => code!({
-                fn opaque<__T: ?::core::marker::Sized>(it: &__T) -> impl ::core::convert::AsRef<__T>
-                where __T: ::core::convert::AsRef<__T> { it }
+                fn opaque<__T: ?::core::marker::Sized>(__value: &__T) -> impl ::core::convert::AsRef<__T>
+                where __T: ::core::convert::AsRef<__T> { __value }
                 opaque(::core::convert::AsRef::<#target>::as_ref(&#name))
             }),
             (Supply::Text, _) => quote!(::std::string::ToString::to_string(&#name)),
@@ -116,11 +146,11 @@ impl Supplies {
     }
 
     /// The caller's value for the first attempt, and clones for the later ones.
-    pub(super) fn cloned(&mut self, plan: &Plan, index: usize, options: &Options) -> TokenStream {
+    fn cloned(&mut self, plan: &Plan, index: usize, options: &Options) -> TokenStream {
         let Argument { name, mutability, attrs, .. } = &plan.argument;
         let clone = clone_function(plan);
         let [next, own] =
-            ["next", "own"].map(|it| Ident::new(&format!("__{it}_{index}"), at(name.span())));
+            ["next", "own"].map(|role| Ident::new(&format!("__{role}_{index}"), at(name.span())));
         if options.uses_in_loop(plan.argument.label()) {
             // The name stays with a clone for the options, whose changes later attempts then see.
             self.setup.extend(code! {
@@ -160,14 +190,14 @@ impl Supplies {
         // The body gets an `impl Into` again, so that its own `.into()` still infers its type.
         let value = apply(code!(opaque), self.cloned(plan, index, options));
         code!({
-            fn opaque<__T>(it: __T) -> impl ::core::convert::Into<__T> { it }
+            fn opaque<__T>(__value: __T) -> impl ::core::convert::Into<__T> { __value }
             #value
         })
     }
 }
 
 /// Each of these gives its own advice for a type with no clone. The compiler's suits a generic best.
-pub(super) fn clone_function(Plan { argument, is_generic, .. }: &Plan) -> TokenStream {
+fn clone_function(Plan { argument, is_generic, .. }: &Plan) -> TokenStream {
     let span = at(argument.name.span());
     match (argument.is_changeable(), is_generic) {
         (true, _) => {
@@ -184,8 +214,8 @@ fn lent(Argument { name, kind, text, .. }: &Argument, sole_trait: Option<&Path>)
     let borrow =
         |value: TokenStream| code!(__retry::Generic(__retry::Lent(#value)).clone_or_lend());
     if *kind == Kind::Wrapper {
-        let lent = borrow(code!(it));
-        return code!(#name.as_ref().map(|it| #lent));
+        let lent = borrow(code!(__value));
+        return code!(#name.as_ref().map(|__value| #lent));
     }
     let lent = borrow(quote!(&#name));
     let Some(bound) = sole_trait else { return lent };
@@ -194,7 +224,7 @@ fn lent(Argument { name, kind, text, .. }: &Argument, sole_trait: Option<&Path>)
         format_ident!("{text}_needs_a_clone_bound_or_to_be_a_reference", span = at(name.span()));
     quote_spanned! {at(name.span())=> {
         #[allow(non_snake_case)]
-        fn #advice<__T: #bound>(it: __T) -> __T { it }
+        fn #advice<__T: #bound>(__value: __T) -> __T { __value }
         #advice(#lent)
     }}
 }

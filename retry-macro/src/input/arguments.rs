@@ -162,7 +162,8 @@ fn rebound<'a>(init: &Expr, arguments: &'a [Argument]) -> Option<&'a Argument> {
         Expr::Path(path) => arguments.iter().find(|argument| path.path.is_ident(&argument.name)),
         Expr::Block(inner) => match inner.block.stmts.last()? {
             Stmt::Expr(last, None) => {
-                rebound(last, arguments).filter(|it| foreign::is_pattern_argument(&it.text))
+                let argument = rebound(last, arguments)?;
+                foreign::is_pattern_argument(&argument.text).then_some(argument)
             }
             _ => None,
         },

@@ -5,10 +5,12 @@
 
 use proc_macro2::{Group, TokenStream};
 use quote::{ToTokens, quote};
+use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{AssocType, Block, Expr, ExprAsync, ExprReturn, Item, Stmt, Type};
 
 use super::attempt::Attempt;
+use super::foreign::AsyncTraitBody;
 use super::hole::Hole;
 use super::types::{bare_type, type_name};
 use super::{arguments, foreign};
@@ -38,7 +40,7 @@ pub fn split(attempt: &mut Attempt) -> syn::Result<Option<Group>> {
     attempt.is_async = true;
 
     let holes = [Hole::Policy, Hole::Loop].map(Hole::statement);
-    if let Some((declarations, output, body)) =
+    if let Some(AsyncTraitBody { declarations, output, body }) =
         foreign::take_async_trait_body(&mut future.block, &holes)
     {
         arguments::add_locals(&mut attempt.arguments, &declarations);
@@ -95,8 +97,8 @@ fn is_finished(expr: &Expr) -> bool {
         }
         Expr::Call(call) => match callee_name(&call.func).as_str() {
             "ready" => call.args.iter().all(is_finished),
-            "Ok" | "Err" | "ok" | "err" => !any_token(call.args.to_token_stream(), &|it| {
-                is_punct(Some(it), '?') || is_word(Some(it), "await")
+            "Ok" | "Err" | "ok" | "err" => !any_token(call.args.to_token_stream(), &|token| {
+                is_punct(Some(token), '?') || is_word(Some(token), "await")
             }),
             _ => false,
         },
@@ -109,7 +111,8 @@ fn refuse_early_returns(statements: &mut [Stmt]) -> syn::Result<()> {
     struct Find(Option<TokenStream>);
     impl VisitMut for Find {
         fn visit_expr_return_mut(&mut self, exit: &mut ExprReturn) {
-            if !exit.expr.as_deref_mut().and_then(unboxed).is_some_and(|it| is_finished(it)) {
+            let returned = exit.expr.as_deref_mut().and_then(unboxed);
+            if !returned.is_some_and(|future| is_finished(future)) {
                 self.0 = Some(exit.return_token.to_token_stream());
             }
         }
@@ -126,23 +129,25 @@ fn refuse_early_returns(statements: &mut [Stmt]) -> syn::Result<()> {
     for statement in statements {
         find.visit_stmt_mut(statement);
     }
-    find.0.map_or(Ok(()), |exit| {
-        fail(exit, "the future returned here would not retry; move this branch into the closing async block")
-    })
+    let Some(exit) = find.0 else { return Ok(()) };
+    fail(
+        exit,
+        "the future returned here would not retry; move this branch into the closing async block",
+    )
 }
 
 /// What a future type resolves to.
 fn output_of(future: &Type) -> Type {
     struct Find(Option<Type>);
-    impl VisitMut for Find {
-        fn visit_assoc_type_mut(&mut self, binding: &mut AssocType) {
+    impl Visit<'_> for Find {
+        fn visit_assoc_type(&mut self, binding: &AssocType) {
             if binding.ident == "Output" {
                 self.0.get_or_insert_with(|| binding.ty.clone());
             }
         }
     }
     let mut find = Find(None);
-    find.visit_type_mut(&mut future.clone());
+    find.visit_type(future);
     find.0.unwrap_or_else(|| match bare_type(future) {
         Type::ImplTrait(_) => Type::Verbatim(quote!(_)),
         _ => Type::Verbatim(quote!(<#future as ::core::future::Future>::Output)),

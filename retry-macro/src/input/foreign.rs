@@ -29,7 +29,7 @@ pub fn is_pattern_argument(name: &str) -> bool {
 pub fn is_generated(body: &Group) -> bool {
     any_token(
         body.stream(),
-        &|it| matches!(it, TokenTree::Ident(word) if word.to_string().starts_with("__cached_")),
+        &|token| matches!(token, TokenTree::Ident(word) if word.to_string().starts_with("__cached_")),
     )
 }
 
@@ -58,28 +58,44 @@ fn split_at_let<'a>(
     Some((ahead, pat, value))
 }
 
+/// The parts of a method that `#[async_trait]` has rewritten.
+pub struct AsyncTraitBody {
+    /// Those that move the arguments into the future.
+    pub declarations: Vec<Stmt>,
+    pub output: Type,
+    pub body: Group,
+}
+
 /// Finds `#[async_trait]`'s `let __self = self; ...; let __ret: Output = { body };` in `root`, and
-/// leaves `holes` in place of the body. Returns the declarations, the output and the body.
-pub fn take_async_trait_body(root: &mut Block, holes: &[Stmt]) -> Option<(Vec<Stmt>, Type, Group)> {
-    struct Find<'a>(&'a [Stmt], Option<(Vec<Stmt>, Type, Group)>);
+/// leaves `holes` in place of the body.
+pub fn take_async_trait_body(root: &mut Block, holes: &[Stmt]) -> Option<AsyncTraitBody> {
+    struct Find<'a> {
+        holes: &'a [Stmt],
+        found: Option<AsyncTraitBody>,
+    }
     impl VisitMut for Find<'_> {
         fn visit_block_mut(&mut self, block: &mut Block) {
-            match split_at_let(&mut block.stmts, "__ret") {
-                _ if self.1.is_some() => {}
-                Some((declarations, Pat::Type(typed), Expr::Block(body))) => {
-                    self.1 =
-                        Some((declarations.to_vec(), (*typed.ty).clone(), group_of(&body.block)));
-                    body.block.stmts = self.0.to_vec();
-                }
-                _ => visit_mut::visit_block_mut(self, block),
+            if self.found.is_some() {
+                return;
             }
+            let Some((declarations, Pat::Type(typed), Expr::Block(body))) =
+                split_at_let(&mut block.stmts, "__ret")
+            else {
+                return visit_mut::visit_block_mut(self, block);
+            };
+            self.found = Some(AsyncTraitBody {
+                declarations: declarations.to_vec(),
+                output: (*typed.ty).clone(),
+                body: group_of(&body.block),
+            });
+            body.block.stmts = self.holes.to_vec();
         }
 
         fn visit_item_mut(&mut self, _: &mut syn::Item) {}
     }
-    let mut find = Find(holes, None);
+    let mut find = Find { holes, found: None };
     find.visit_block_mut(root);
-    find.1
+    find.found
 }
 
 /// The block that `#[instrument]` runs in its span, if `future` is its work.
@@ -102,9 +118,7 @@ pub fn instrumented(body: &Group) -> Option<Instrumented> {
     struct Unwrap(Option<Group>);
     impl VisitMut for Unwrap {
         fn visit_block_mut(&mut self, block: &mut Block) {
-            let is_users = matches!(block.stmts.first(), Some(Stmt::Expr(Expr::If(test), _))
-                if test.then_branch.stmts.first().and_then(|it| declares(it, FAKE_RETURN)).is_some());
-            if is_users {
+            if opens_with_fake_return(block) {
                 block.stmts.remove(0);
                 self.0 = Some(group_of(block));
                 block.stmts = vec![Hole::Header.statement(), Hole::Body.statement()];
@@ -126,7 +140,7 @@ pub fn instrumented(body: &Group) -> Option<Instrumented> {
     }
     // Only the top level and a block that ends it are searched, which leaves out nested functions.
     let starts_span = |block: &Group| {
-        block.stream().into_iter().any(|it| is_word(Some(&it), "__tracing_attr_span"))
+        block.stream().into_iter().any(|token| is_word(Some(&token), "__tracing_attr_span"))
     };
     let last = body.stream().into_iter().last();
     let is_instrumented =
@@ -138,4 +152,9 @@ pub fn instrumented(body: &Group) -> Option<Instrumented> {
     let mut unwrap = Unwrap(None);
     unwrap.visit_block_mut(&mut wrapper);
     Some(Instrumented { body: unwrap.0?, wrapper: group_of(&wrapper) })
+}
+
+fn opens_with_fake_return(block: &Block) -> bool {
+    let Some(Stmt::Expr(Expr::If(test), _)) = block.stmts.first() else { return false };
+    test.then_branch.stmts.first().is_some_and(|first| declares(first, FAKE_RETURN).is_some())
 }

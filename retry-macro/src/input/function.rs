@@ -81,11 +81,14 @@ fn as_block(token: TokenTree) -> Option<Group> {
 
 fn split_inner_attributes(body: Group) -> (TokenStream, Group) {
     let mut tokens: Vec<_> = body.stream().into_iter().collect();
-    let is_attribute = |it: &&[TokenTree]| is_punct(it.first(), '#') && is_punct(it.get(1), '!');
-    match tokens.chunks_exact(3).take_while(is_attribute).count() {
-        0 => (TokenStream::new(), body),
-        count => {
-            (tokens.drain(..3 * count).collect(), braced(tokens.into_iter().collect(), body.span()))
-        }
+    let mut length = 0;
+    while is_punct(tokens.get(length), '#') && is_punct(tokens.get(length + 1), '!') {
+        // With the group in brackets.
+        length = tokens.len().min(length + 3);
     }
+    if length == 0 {
+        return (TokenStream::new(), body);
+    }
+    let attributes = tokens.drain(..length).collect();
+    (attributes, braced(tokens.into_iter().collect(), body.span()))
 }

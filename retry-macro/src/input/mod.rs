@@ -24,7 +24,8 @@ use self::methods::Methods;
 pub use self::methods::refuse_missed_defaults;
 pub use self::types::{Bounds, bare_type, type_arguments, type_name};
 
-pub enum Item {
+/// What the attribute stands on.
+pub enum Target {
     Function(Box<Function>),
     /// An `impl` block or a trait.
     Methods(Methods),
@@ -32,11 +33,14 @@ pub enum Item {
     Generated,
 }
 
-impl Item {
+impl Target {
     pub fn parse(item: TokenStream) -> syn::Result<Self> {
         if let Some(methods) = Methods::parse(&item) {
             return Ok(Self::Methods(methods));
         }
-        Ok(Function::parse(item)?.map_or(Self::Generated, |it| Self::Function(Box::new(it))))
+        Ok(match Function::parse(item)? {
+            Some(function) => Self::Function(Box::new(function)),
+            None => Self::Generated,
+        })
     }
 }

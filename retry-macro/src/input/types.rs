@@ -1,9 +1,14 @@
 //! What the syntax of a type says about it.
 
+use proc_macro2::Ident;
 use syn::{GenericArgument, Generics, Path, PathArguments, Type, TypeParamBound, WherePredicate};
 
 use crate::tokens::{is_among, last_segment};
 
+/// Traits that say nothing about how a value is used.
+const MARKERS: &str = "Send Sync Sized Unpin";
+
+/// `ty` without its parentheses, the invisible ones of `macro_rules!` included.
 pub fn bare_type(ty: &Type) -> &Type {
     match ty {
         Type::Group(group) => bare_type(&group.elem),
@@ -42,55 +47,58 @@ fn path_arguments(path: &Path) -> impl Iterator<Item = &Type> {
 
 /// The bounds of `impl Trait`, `dyn Trait` or one of the function's type parameters.
 pub struct Bounds<'a> {
-    /// Without `Send` and its like.
+    /// Without the [`MARKERS`].
     pub traits: Vec<&'a Path>,
     pub is_static: bool,
 }
 
 impl<'a> Bounds<'a> {
     pub fn of(ty: &'a Type, generics: &'a Generics) -> Option<Self> {
-        let all: Vec<_> = match bare_type(ty) {
+        let written = match bare_type(ty) {
             Type::ImplTrait(opaque) => opaque.bounds.iter().collect(),
             Type::TraitObject(object) => object.bounds.iter().collect(),
-            _ => {
-                let name = type_path(ty)?.get_ident()?;
-                let declared = generics.type_params().find(|parameter| parameter.ident == *name)?;
-                let predicates = generics.where_clause.iter().flat_map(|it| &it.predicates);
-                let added = predicates.filter_map(|predicate| match predicate {
-                    WherePredicate::Type(it) if type_path(&it.bounded_ty)?.is_ident(name) => {
-                        Some(&it.bounds)
-                    }
-                    _ => None,
-                });
-                declared.bounds.iter().chain(added.flatten()).collect()
-            }
+            _ => bounds_of_parameter(type_path(ty)?.get_ident()?, generics)?,
         };
         let mut bounds = Self { traits: Vec::new(), is_static: false };
-        for bound in all {
+        for bound in written {
             match bound {
                 TypeParamBound::Lifetime(lifetime) => {
                     bounds.is_static |= lifetime.ident == "static";
                 }
-                TypeParamBound::Trait(bound) => bounds.traits.push(&bound.path),
+                TypeParamBound::Trait(bound) if !is_among(&last_segment(&bound.path), MARKERS) => {
+                    bounds.traits.push(&bound.path);
+                }
                 _ => {}
             }
         }
-        bounds
-            .traits
-            .retain(|it| !["Send", "Sync", "Sized", "Unpin"].contains(&&*last_segment(it)));
         Some(bounds)
     }
 
     /// The first trait that is one of the space-separated `names`, or the `Ext` trait of one.
     pub fn find(&self, names: &str) -> Option<&'a Path> {
-        self.traits
-            .iter()
-            .copied()
-            .find(|it| is_among(last_segment(it).trim_end_matches("Ext"), names))
+        let is_wanted =
+            |bound: &&Path| is_among(last_segment(bound).trim_end_matches("Ext"), names);
+        self.traits.iter().copied().find(is_wanted)
     }
 
     /// The `T` of the bound `name<T>`.
     pub fn parameter_of(&self, name: &str) -> Option<&'a Type> {
         path_arguments(self.find(name)?).next()
     }
+}
+
+/// The bounds on `name`, in the `where` clause too, if it is one of the type parameters.
+fn bounds_of_parameter<'a>(
+    name: &Ident,
+    generics: &'a Generics,
+) -> Option<Vec<&'a TypeParamBound>> {
+    let declared = generics.type_params().find(|parameter| parameter.ident == *name)?;
+    let mut bounds: Vec<_> = declared.bounds.iter().collect();
+    for predicate in generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
+        let WherePredicate::Type(predicate) = predicate else { continue };
+        if type_path(&predicate.bounded_ty).is_some_and(|bounded| bounded.is_ident(name)) {
+            bounds.extend(&predicate.bounds);
+        }
+    }
+    Some(bounds)
 }

@@ -17,18 +17,18 @@ pub struct Flow {
     pub here: Point,
     /// How many steps that can fail have been passed.
     pub failures: usize,
-    steps: Vec<Step>,
+    nodes: Vec<Node>,
     takes: Vec<Fate>,
 }
 
-struct Step {
-    event: Event,
-    /// The latest failure that has looked back through this step.
+struct Node {
+    link: Link,
+    /// The latest failure that has looked back through this node.
     searched_by: Option<Exempt>,
 }
 
 #[derive(Clone, Copy)]
-enum Event {
+enum Link {
     Took { take: TakeId, after: Point },
     Joined(Point, Point),
 }
@@ -60,14 +60,14 @@ impl Flow {
 
     /// Goes on with the data of `take` in hand.
     pub fn hold(&mut self, take: TakeId) {
-        self.add(Event::Took { take, after: self.here });
+        self.add(Link::Took { take, after: self.here });
     }
 
     /// Follows a branch on which `take`, the latest step, found nothing. Says whether it was that.
     pub fn undo(&mut self, take: Option<TakeId>) -> bool {
         let Point(Some(latest)) = self.here else { return false };
-        match self.steps[latest].event {
-            Event::Took { take: latest, after } if Some(latest) == take => {
+        match self.nodes[latest].link {
+            Link::Took { take: latest, after } if Some(latest) == take => {
                 self.here = after;
                 true
             }
@@ -80,7 +80,7 @@ impl Flow {
         if self.here == Point::default() {
             self.here = other;
         } else if other != Point::default() && other != self.here {
-            self.add(Event::Joined(self.here, other));
+            self.add(Link::Joined(self.here, other));
         }
     }
 
@@ -95,18 +95,18 @@ impl Flow {
         let mut pending = vec![self.leave()];
         while let Some(point) = pending.pop() {
             let Point(Some(index)) = point else { continue };
-            let step = &mut self.steps[index];
-            if step
+            let node = &mut self.nodes[index];
+            if node
                 .searched_by
                 .as_ref()
                 .is_some_and(|last| last == exempt || *last == Exempt::Nothing)
             {
                 continue;
             }
-            step.searched_by = Some(exempt.clone());
-            match step.event {
-                Event::Joined(one, other) => pending.extend([one, other]),
-                Event::Took { take, after } => {
+            node.searched_by = Some(exempt.clone());
+            match node.link {
+                Link::Joined(one, other) => pending.extend([one, other]),
+                Link::Took { take, after } => {
                     let fate = &mut self.takes[take.0];
                     fate.can_be_lost |= match exempt {
                         Exempt::Nothing => true,
@@ -123,8 +123,8 @@ impl Flow {
         self.takes[take.0].can_be_lost
     }
 
-    fn add(&mut self, event: Event) {
-        self.here = Point(Some(self.steps.len()));
-        self.steps.push(Step { event, searched_by: None });
+    fn add(&mut self, link: Link) {
+        self.here = Point(Some(self.nodes.len()));
+        self.nodes.push(Node { link, searched_by: None });
     }
 }

@@ -49,9 +49,9 @@ pub fn takes<'a>(body: &'a Body, variables: Variables<'a>, options: &Options) ->
     walk.takes
 }
 
-/// What is known about an expression's value.
+/// Where an expression's value comes from.
 #[derive(Default)]
-struct Value {
+struct Traced {
     source: Option<Source>,
     /// The take that it merely passes on. If it is `None` or `Err`, nothing was taken.
     take: Option<TakeId>,
@@ -59,14 +59,14 @@ struct Value {
     variable: Option<String>,
 }
 
-impl Value {
-    fn from(source: Option<Source>) -> Self {
+impl Traced {
+    fn to(source: Option<Source>) -> Self {
         Self { source, ..Self::default() }
     }
 
     /// The value of either of two branches, or of a tuple of both.
     fn or(self, other: Self) -> Self {
-        Self::from(self.source.into_iter().chain(other.source).find(Source::is_shared))
+        Self::to(self.source.into_iter().chain(other.source).find(Source::is_shared))
     }
 }
 
@@ -88,7 +88,7 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn expr(&mut self, expr: &'a Expr, position: Position) -> Value {
+    fn expr(&mut self, expr: &'a Expr, position: Position) -> Traced {
         match bare(expr) {
             Expr::Block(labelled) if labelled.label.is_some() => {
                 self.breakable(position, |this| {
@@ -133,11 +133,11 @@ impl<'a> Walk<'a> {
                 return value;
             }
         }
-        Value::default()
+        Traced::default()
     }
 
     /// Walks an expression that does not choose where its own value comes from.
-    fn operation(&mut self, expr: &'a Expr, position: Position) -> Value {
+    fn operation(&mut self, expr: &'a Expr, position: Position) -> Traced {
         match expr {
             Expr::Path(path) => {
                 let variable = variable(expr);
@@ -145,28 +145,28 @@ impl<'a> Walk<'a> {
                 if variable.is_some() {
                     self.variables.read(&name, None);
                 }
-                return Value { source: self.variables.source(&name), take: None, variable };
+                return Traced { source: self.variables.source(&name), take: None, variable };
             }
-            Expr::Field(field) => return Value::from(self.field(field)),
+            Expr::Field(field) => return Traced::to(self.field(field)),
             Expr::Reference(reference) => {
-                return Value::from(self.source(&reference.expr).map(Source::lent));
+                return Traced::to(self.source(&reference.expr).map(Source::lent));
             }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
-                return Value::from(self.source(&unary.expr));
+                return Traced::to(self.source(&unary.expr));
             }
             Expr::Index(index) => {
                 let source = self.source(&index.expr).map(Source::item);
                 self.visit_expr(&index.index);
-                return Value::from(source);
+                return Traced::to(source);
             }
             Expr::Await(syn::ExprAwait { base: inner, .. })
             | Expr::Try(syn::ExprTry { expr: inner, .. }) => {
                 let value = self.expr(inner, Position::Checked);
-                return Value { source: value.source.map(Source::unwrapped), ..value };
+                return Traced { source: value.source.map(Source::unwrapped), ..value };
             }
             Expr::Tuple(tuple) => {
                 let elements = tuple.elems.iter().map(|element| self.expr(element, Position::Used));
-                return elements.fold(Value::default(), Value::or);
+                return elements.fold(Traced::default(), Traced::or);
             }
             Expr::MethodCall(call) => return self.method_call(expr, call, position),
             Expr::Call(call) => return self.call(expr, call, position),
@@ -178,7 +178,7 @@ impl<'a> Walk<'a> {
                 let matched = self.expr(&test.expr, Position::Used);
                 self.declare(&test.pat, matched.source.as_ref());
                 let take = matched.take.filter(|_| matches_all_data(&test.pat));
-                return Value { take, ..Value::default() };
+                return Traced { take, ..Traced::default() };
             }
             Expr::While(repeated) => {
                 self.repeated(&repeated.body, |this| this.visit_expr(&repeated.cond));
@@ -191,7 +191,7 @@ impl<'a> Walk<'a> {
             Expr::Async(future) => self.closure(|this| this.visit_block(&future.block)),
             _ => visit::visit_expr(self, expr),
         }
-        Value::default()
+        Traced::default()
     }
 
     fn source(&mut self, expr: &'a Expr) -> Option<Source> {
@@ -214,7 +214,7 @@ impl<'a> Walk<'a> {
         expr: &'a Expr,
         call: &'a ExprMethodCall,
         position: Position,
-    ) -> Value {
+    ) -> Traced {
         // In `client.remove(key).map_err(..)?`, it is the request that is checked.
         let is_checked = position == Position::Checked
             && call.method == "map_err"
@@ -231,7 +231,7 @@ impl<'a> Walk<'a> {
         operands.for_each(drop);
 
         if is_adapter(call) {
-            return Value { source, ..receiver };
+            return Traced { source, ..receiver };
         }
         if call.method == "send" {
             self.variables.send_on(&call.receiver);
@@ -244,17 +244,17 @@ impl<'a> Walk<'a> {
             };
             self.note(expr, &taking, ends, position)
         });
-        Value { source, take, variable: None }
+        Traced { source, take, variable: None }
     }
 
-    fn call(&mut self, expr: &'a Expr, call: &'a ExprCall, position: Position) -> Value {
+    fn call(&mut self, expr: &'a Expr, call: &'a ExprCall, position: Position) -> Traced {
         self.visit_expr(&call.func);
         let mut operands = call.args.iter().map(|operand| self.source(operand));
         let (first, second) = (operands.next().flatten(), operands.next().flatten());
         operands.for_each(drop);
         let take = Taking::of_call(call)
             .and_then(|taking| self.note(expr, &taking, (first.clone(), second), position));
-        Value { source: Source::of_call(call, first), take, variable: None }
+        Traced { source: Source::of_call(call, first), take, variable: None }
     }
 
     /// Walks the `place` that the assignment `expr` gives a new `value`.
@@ -307,7 +307,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The attempt can end here with `value` as its failure, in which case that holds no data.
-    fn fail_with(&mut self, value: &Value) {
+    fn fail_with(&mut self, value: &Traced) {
         let is_undone = self.flow.undo(value.take);
         self.flow.may_fail(&value.variable.clone().map_or(Exempt::Nothing, Exempt::UnderOk));
         if let Some(take) = value.take.filter(|_| is_undone) {
@@ -315,9 +315,9 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn block(&mut self, statements: &'a [Stmt], position: Position) -> Value {
+    fn block(&mut self, statements: &'a [Stmt], position: Position) -> Traced {
         let scope = self.variables.locals.open();
-        let mut value = Value::default();
+        let mut value = Traced::default();
         for (index, statement) in statements.iter().enumerate() {
             let is_last = index + 1 == statements.len();
             match statement {
@@ -333,10 +333,10 @@ impl<'a> Walk<'a> {
             }
         }
         self.variables.locals.close(scope);
-        Value::from(value.source)
+        Traced::to(value.source)
     }
 
-    fn if_else(&mut self, branching: &'a ExprIf, position: Position) -> Value {
+    fn if_else(&mut self, branching: &'a ExprIf, position: Position) -> Traced {
         let scope = self.variables.locals.open();
         let condition = self.expr(&branching.cond, Position::Used);
         let fork = self.flow.here;
@@ -361,10 +361,10 @@ impl<'a> Walk<'a> {
         value.or(otherwise.unwrap_or_default())
     }
 
-    fn match_arms(&mut self, branching: &'a ExprMatch, position: Position) -> Value {
+    fn match_arms(&mut self, branching: &'a ExprMatch, position: Position) -> Traced {
         let matched = self.expr(&branching.expr, Position::Used);
         let fork = self.flow.leave();
-        let mut value = Value::default();
+        let mut value = Traced::default();
         for arm in &branching.arms {
             let after_others = mem::replace(&mut self.flow.here, fork);
             if matches_no_data(&arm.pat) {
@@ -520,7 +520,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn event(&mut self, branch: &'a Branch) -> Value {
+    fn event(&mut self, branch: &'a Branch) -> Traced {
         match &branch.event {
             // Crossbeam's `recv(channel) -> message`.
             Some(event @ Expr::Call(call))
@@ -531,10 +531,10 @@ impl<'a> Walk<'a> {
                 let (channel, position) = (&call.args[0], Position::Used);
                 let ends = (self.source(channel), None);
                 let take = self.note(event, &Taking::new(channel, Way::Receives), ends, position);
-                Value { take, ..Value::default() }
+                Traced { take, ..Traced::default() }
             }
             Some(event) => self.expr(event, Position::Checked),
-            None => Value::default(),
+            None => Traced::default(),
         }
     }
 }
