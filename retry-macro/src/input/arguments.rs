@@ -213,8 +213,8 @@ fn add_pattern(arguments: &mut Vec<Argument>, pat: &Pat, whole: Kind, attrs: &[A
 
 /// The variables that a pattern declares. A capitalised name is taken for a variant or constant.
 pub fn bindings(pat: &Pat) -> Vec<PatIdent> {
-    struct Collect(Vec<PatIdent>);
-    impl Visit<'_> for Collect {
+    struct Bindings(Vec<PatIdent>);
+    impl Visit<'_> for Bindings {
         fn visit_pat_ident(&mut self, binding: &PatIdent) {
             let is_constant = binding.mutability.is_none()
                 && binding.ident.to_string().starts_with(char::is_uppercase);
@@ -236,7 +236,7 @@ pub fn bindings(pat: &Pat) -> Vec<PatIdent> {
         /// The variables in a guard are not the pattern's.
         fn visit_expr(&mut self, _: &Expr) {}
     }
-    let mut collect = Collect(Vec::new());
-    collect.visit_pat(pat);
-    collect.0
+    let mut found = Bindings(Vec::new());
+    found.visit_pat(pat);
+    found.0
 }

@@ -108,8 +108,8 @@ fn is_finished(expr: &Expr) -> bool {
 
 /// A future that is returned early would not retry. One that is already finished has no need to.
 fn refuse_early_returns(statements: &mut [Stmt]) -> syn::Result<()> {
-    struct Find(Option<TokenStream>);
-    impl VisitMut for Find {
+    struct FindReturn(Option<TokenStream>);
+    impl VisitMut for FindReturn {
         fn visit_expr_return_mut(&mut self, exit: &mut ExprReturn) {
             let returned = exit.expr.as_deref_mut().and_then(unboxed);
             if !returned.is_some_and(|future| is_finished(future)) {
@@ -125,7 +125,7 @@ fn refuse_early_returns(statements: &mut [Stmt]) -> syn::Result<()> {
 
         fn visit_item_mut(&mut self, _: &mut Item) {}
     }
-    let mut find = Find(None);
+    let mut find = FindReturn(None);
     for statement in statements {
         find.visit_stmt_mut(statement);
     }
@@ -138,15 +138,15 @@ fn refuse_early_returns(statements: &mut [Stmt]) -> syn::Result<()> {
 
 /// What a future type resolves to.
 fn output_of(future: &Type) -> Type {
-    struct Find(Option<Type>);
-    impl Visit<'_> for Find {
+    struct FindOutput(Option<Type>);
+    impl Visit<'_> for FindOutput {
         fn visit_assoc_type(&mut self, binding: &AssocType) {
             if binding.ident == "Output" {
                 self.0.get_or_insert_with(|| binding.ty.clone());
             }
         }
     }
-    let mut find = Find(None);
+    let mut find = FindOutput(None);
     find.visit_type(future);
     find.0.unwrap_or_else(|| match bare_type(future) {
         Type::ImplTrait(_) => Type::Verbatim(quote!(_)),

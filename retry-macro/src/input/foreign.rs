@@ -69,11 +69,11 @@ pub struct AsyncTraitBody {
 /// Finds `#[async_trait]`'s `let __self = self; ...; let __ret: Output = { body };` in `root`, and
 /// leaves `holes` in place of the body.
 pub fn take_async_trait_body(root: &mut Block, holes: &[Stmt]) -> Option<AsyncTraitBody> {
-    struct Find<'a> {
+    struct FindBody<'a> {
         holes: &'a [Stmt],
         found: Option<AsyncTraitBody>,
     }
-    impl VisitMut for Find<'_> {
+    impl VisitMut for FindBody<'_> {
         fn visit_block_mut(&mut self, block: &mut Block) {
             if self.found.is_some() {
                 return;
@@ -93,7 +93,7 @@ pub fn take_async_trait_body(root: &mut Block, holes: &[Stmt]) -> Option<AsyncTr
 
         fn visit_item_mut(&mut self, _: &mut syn::Item) {}
     }
-    let mut find = Find { holes, found: None };
+    let mut find = FindBody { holes, found: None };
     find.visit_block_mut(root);
     find.found
 }
