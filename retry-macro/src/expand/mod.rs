@@ -50,7 +50,8 @@ pub fn expand(function: Function, plans: &[Plan], options: &Options) -> TokenStr
         retry_loop = [alias.clone(), receiver::rename(retry_loop)].into_iter().collect();
     }
 
-    let statements = Hole::Loop.fill(Hole::Policy.fill(frame.stream(), &policy), &retry_loop);
+    let statements =
+        Hole::fill_each(frame.stream(), &[(Hole::Policy, &policy), (Hole::Loop, &retry_loop)]);
     let runtime =
         options.runtime.as_ref().map_or_else(|| quote!(::retry_runtime), ToTokens::to_token_stream);
     let body = quote!(#inner_attributes use #runtime::__private as __retry; #statements);

@@ -30,10 +30,19 @@ impl Hole {
     }
 
     pub fn fill(self, tokens: TokenStream, filling: &TokenStream) -> TokenStream {
-        let fill = |token| match token {
-            TokenTree::Group(group) => refill(&group, self.fill(group.stream(), filling)).into(),
-            _ if is_word(Some(&token), self.name()) => filling.clone(),
-            _ => token.into(),
+        Self::fill_each(tokens, &[(self, filling)])
+    }
+
+    /// Fills several holes at once, so that no filling is searched for the next hole.
+    pub fn fill_each(tokens: TokenStream, fillings: &[(Self, &TokenStream)]) -> TokenStream {
+        let fill = |token: TokenTree| {
+            if let TokenTree::Group(group) = &token {
+                return refill(group, Self::fill_each(group.stream(), fillings)).into();
+            }
+            match fillings.iter().find(|(hole, _)| is_word(Some(&token), hole.name())) {
+                Some(&(_, filling)) => filling.clone(),
+                None => token.into(),
+            }
         };
         tokens.into_iter().map(fill).collect()
     }
