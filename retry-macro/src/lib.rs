@@ -46,7 +46,7 @@ fn retried(
 ) -> Option<TokenStream> {
     let (refusal, front) = (input::refuse_missed_defaults(&options), function.front);
     function.front = quote!(#refusal #front);
-    let options = Options::parse(options, function.attempt.is_async, errors);
+    let options = Options::parse(options, function.repeated.is_async, errors);
     let plans = check::check(&function, &options, errors)?;
     Some(expand::expand(function, &plans, &options))
 }

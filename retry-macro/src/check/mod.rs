@@ -16,13 +16,13 @@ use self::losses::Losses;
 use self::moves::Usage;
 pub use self::supply::{Plan, Supply};
 use crate::errors::{Errors, fail};
-use crate::input::{Argument, Attempt, Body, Function, Kind};
+use crate::input::{Argument, Body, Function, Kind, Repeated};
 use crate::options::Options;
 use crate::tokens::{has_word, uses_of};
 
 /// A plan for each argument that the body uses, or `None` if no loop around the body could compile.
 pub fn check(function: &Function, options: &Options, errors: &mut Errors) -> Option<Vec<Plan>> {
-    let Attempt { body, wrapper, arguments, .. } = &function.attempt;
+    let Repeated { body, wrapper, arguments, .. } = &function.repeated;
     let generics = &function.signature.generics;
 
     // Most functions are spared the time to parse their bodies.

@@ -5,7 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{Path, Type};
 
 use crate::check::{Plan, Supply};
-use crate::input::{Argument, Attempt, Kind, SELF_ALIAS};
+use crate::input::{Argument, Kind, Repeated, SELF_ALIAS};
 use crate::options::Options;
 use crate::tokens::{any_token, at, formats};
 
@@ -30,19 +30,19 @@ pub struct Supplies {
 }
 
 impl Supplies {
-    pub fn new(plans: &[Plan], attempt: &Attempt, options: &Options) -> Self {
+    pub fn new(plans: &[Plan], repeated: &Repeated, options: &Options) -> Self {
         let mut supplies = Self::default();
         for (index, plan) in plans.iter().enumerate() {
             let Argument { name, attrs, kind, text, .. } = &plan.argument;
-            if attempt.is_async && (plan.supply.borrows() || text == "self") {
+            if repeated.is_async && (plan.supply.borrows() || text == "self") {
                 supplies.capture(plan, options);
             }
             if text == "self" {
-                supplies.supply_self(plan, index, &attempt.body, options);
+                supplies.supply_self(plan, index, &repeated.body, options);
                 continue;
             }
             // A move that never runs keeps clippy from saying that the function does not consume it.
-            if !attempt.is_async && plan.supply.borrows() && kind.is_by_value() && plan.is_consumed
+            if !repeated.is_async && plan.supply.borrows() && kind.is_by_value() && plan.is_consumed
             {
                 supplies.setup.extend(
                     quote!(if false && return __retry::never() { #(#attrs)* let _moved = #name; }),

@@ -3,12 +3,12 @@
 use proc_macro2::{Group, TokenStream};
 
 use super::arguments::Supplies;
-use crate::input::{Attempt, Hole};
+use crate::input::{Hole, Repeated};
 use crate::tokens::{at, braced, is_punct};
 
 /// The user's body, after the statements that give it its arguments.
-pub fn block(attempt: &Attempt, supplies: &Supplies, has_report: bool) -> TokenStream {
-    let Attempt { body, wrapper, output, .. } = attempt;
+pub fn block(repeated: &Repeated, supplies: &Supplies, has_report: bool) -> TokenStream {
+    let Repeated { body, wrapper, output, .. } = repeated;
     let Supplies { captures, opening, .. } = supplies;
     let never = if has_report {
         code!(<#output as __retry::Reported<_, _>>::never)

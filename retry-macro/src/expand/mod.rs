@@ -21,30 +21,30 @@ use syn::{FnArg, Type};
 
 use self::arguments::Supplies;
 use self::retry_loop::Loop;
-use self::state::State;
+use self::state::OptionState;
 use crate::check::Plan;
 use crate::input::{Function, Hole, SELF_ALIAS};
 use crate::options::Options;
 use crate::tokens::{at, braced};
 
 pub fn expand(function: Function, plans: &[Plan], options: &Options) -> TokenStream {
-    let body = fields::clone_moved(&function.attempt.body, plans);
-    let Function { front, mut signature, inner_attributes, frame, mut attempt } = function;
-    attempt.body = body;
-    let supplies = Supplies::new(plans, &attempt, options);
+    let body = fields::clone_moved(&function.repeated.body, plans);
+    let Function { front, mut signature, inner_attributes, frame, mut repeated } = function;
+    repeated.body = body;
+    let supplies = Supplies::new(plans, &repeated, options);
     if let (true, Some(FnArg::Receiver(receiver))) =
         (supplies.assigns_self, signature.inputs.first_mut())
     {
         receiver.mutability.get_or_insert_default();
     }
 
-    let output_span = at(attempt.output.span());
-    EraseImplTrait.visit_type_mut(&mut attempt.output);
-    let state = State::new(options, &attempt);
+    let output_span = at(repeated.output.span());
+    EraseImplTrait.visit_type_mut(&mut repeated.output);
+    let state = OptionState::new(options, &repeated);
     let steps =
-        Loop { options, state: &state, supplies: &supplies, attempt: &attempt, output_span };
+        Loop { options, state: &state, supplies: &supplies, repeated: &repeated, output_span };
     let (mut policy, mut retry_loop) = (state.declare_policy(), steps.whole());
-    if attempt.arguments.iter().any(|argument| argument.text == SELF_ALIAS) {
+    if repeated.arguments.iter().any(|argument| argument.text == SELF_ALIAS) {
         (policy, retry_loop) = (receiver::rename(policy), receiver::rename(retry_loop));
     } else if let Some(alias) = &supplies.self_alias {
         retry_loop = [alias.clone(), receiver::rename(retry_loop)].into_iter().collect();

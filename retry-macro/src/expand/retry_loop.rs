@@ -8,17 +8,17 @@ use quote::{ToTokens, quote_spanned};
 use syn::spanned::Spanned;
 
 use super::arguments::Supplies;
-use super::state::State;
+use super::state::OptionState;
 use super::{attempt, callback};
-use crate::input::Attempt;
+use crate::input::Repeated;
 use crate::options::{Options, is_async_closure};
 use crate::tokens::{at, has_word};
 
 pub struct Loop<'a> {
     pub options: &'a Options,
-    pub state: &'a State<'a>,
+    pub state: &'a OptionState<'a>,
     pub supplies: &'a Supplies,
-    pub attempt: &'a Attempt,
+    pub repeated: &'a Repeated,
     pub output_span: Span,
 }
 
@@ -90,8 +90,8 @@ impl Loop<'_> {
 
     /// Runs the body once, and gives its result.
     fn run_attempt(&self) -> TokenStream {
-        let block = attempt::block(self.attempt, self.supplies, self.options.report);
-        let work = match (self.attempt.is_async, self.has_scope()) {
+        let block = attempt::block(self.repeated, self.supplies, self.options.report);
+        let work = match (self.repeated.is_async, self.has_scope()) {
             (false, false) => code!(__retry::run(|| #block)),
             (false, true) => code!(__scope.run(|| #block)),
             (true, false) => code!(async #block),
@@ -101,7 +101,7 @@ impl Loop<'_> {
             after if after.is_empty() => expression,
             after => code!({ let __done = #expression; #after __done }),
         };
-        if !self.attempt.is_async {
+        if !self.repeated.is_async {
             return then_restore_arguments(work);
         }
         if !self.state.has_time_limit() && self.options.cancel.is_none() {
@@ -196,7 +196,7 @@ impl Loop<'_> {
 
     fn wait(&self) -> TokenStream {
         let signal = self.state.signal_between_attempts();
-        if !self.attempt.is_async {
+        if !self.repeated.is_async {
             code!(__retry::wait_blocking(__wait, #signal);)
         } else if self.state.has_signal() {
             code!(_ = __retry::race(__retry::wait(__wait), __retry::None, #signal).await;)
@@ -225,7 +225,7 @@ impl Loop<'_> {
     /// The function's result, from `__last`.
     fn conclude(&self) -> TokenStream {
         if self.options.report {
-            let (output, timing) = (&self.attempt.output, self.state.timing());
+            let (output, timing) = (&self.repeated.output, self.state.timing());
             let report = code!(__earlier.report(&mut __call, __last, #timing));
             return code!(<#output as __retry::Reported<_, _>>::from_report(#report));
         }

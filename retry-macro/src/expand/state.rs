@@ -8,20 +8,20 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ExprPath, Stmt};
 
-use crate::input::Attempt;
+use crate::input::Repeated;
 use crate::options::{Options, Written};
 use crate::tokens::{Reach, at, is_among, last_segment, uses_of};
 
-pub struct State<'a> {
+pub struct OptionState<'a> {
     options: &'a Options,
     is_async: bool,
     /// Whether the function can read its idempotency key, which costs a system call to make.
     pub has_key: bool,
 }
 
-impl<'a> State<'a> {
-    pub fn new(options: &'a Options, attempt: &Attempt) -> Self {
-        Self { options, is_async: attempt.is_async, has_key: may_read_key(options, attempt) }
+impl<'a> OptionState<'a> {
+    pub fn new(options: &'a Options, repeated: &Repeated) -> Self {
+        Self { options, is_async: repeated.is_async, has_key: may_read_key(options, repeated) }
     }
 
     /// Declares the policy. That stands apart, since it may have to come ahead of an async block.
@@ -249,7 +249,7 @@ fn statics_and_consts(value: &Expr) -> Vec<ExprPath> {
 }
 
 /// Whether what `bind` names is used for anything but the methods that ignore its key.
-fn may_read_key(options: &Options, Attempt { body, wrapper, .. }: &Attempt) -> bool {
+fn may_read_key(options: &Options, Repeated { body, wrapper, .. }: &Repeated) -> bool {
     let Some(name) = &options.bind else { return false };
     let callbacks = options.evaluated_in_loop().map(|option| &option.value);
     let ignores_key = |reach: &Reach| match reach {

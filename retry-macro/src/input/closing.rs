@@ -9,48 +9,48 @@ use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{AssocType, Block, Expr, ExprAsync, ExprReturn, Item, Stmt, Type};
 
-use super::attempt::Attempt;
 use super::foreign::AsyncTraitBody;
 use super::hole::Hole;
+use super::repeated::Repeated;
 use super::types::{bare_type, type_name};
 use super::{arguments, foreign};
 use crate::errors::fail;
 use crate::tokens::{any_token, callee_name, group_of, has_word, is_punct, is_word};
 
 /// If a plain `fn` ends in an async block, narrows `attempt` to that and returns what is around it.
-pub fn split(attempt: &mut Attempt) -> syn::Result<Option<Group>> {
-    let name = type_name(&attempt.output);
-    if attempt.is_async || name.ends_with("Result") {
+pub fn split(repeated: &mut Repeated) -> syn::Result<Option<Group>> {
+    let name = type_name(&repeated.output);
+    if repeated.is_async || name.ends_with("Result") {
         return Ok(None);
     }
-    let mut frame: Block = syn::parse2(attempt.body.to_token_stream())?;
+    let mut frame: Block = syn::parse2(repeated.body.to_token_stream())?;
     let Some((last, ahead)) = frame.stmts.split_last_mut() else { return Ok(None) };
     let Some(future) = closing_block(last) else {
-        if !name.ends_with("Future") && !has_word(attempt.output.to_token_stream(), "Future") {
+        if !name.ends_with("Future") && !has_word(repeated.output.to_token_stream(), "Future") {
             return Ok(None);
         }
         let message = "to retry a returned future, end the function in `async move { ... }` or \
                        `Box::pin(async move { ... })` with one attempt inside, or make it an `async fn`";
-        return fail(&attempt.output, message);
+        return fail(&repeated.output, message);
     };
     refuse_early_returns(ahead)?;
-    arguments::add_locals(&mut attempt.arguments, ahead);
+    arguments::add_locals(&mut repeated.arguments, ahead);
     // An attempt borrows or clones what the block used to move, so the block has to own it.
     future.capture.get_or_insert_default();
-    attempt.is_async = true;
+    repeated.is_async = true;
 
     let holes = [Hole::Policy, Hole::Loop].map(Hole::statement);
     if let Some(AsyncTraitBody { declarations, output, body }) =
         foreign::take_async_trait_body(&mut future.block, &holes)
     {
-        arguments::add_locals(&mut attempt.arguments, &declarations);
-        (attempt.output, attempt.body) = (output, body);
+        arguments::add_locals(&mut repeated.arguments, &declarations);
+        (repeated.output, repeated.body) = (output, body);
     } else {
         let block = match foreign::inside_span(&mut future.block) {
             Some(inner) => inner,
             None => &mut future.block,
         };
-        (attempt.output, attempt.body) = (output_of(&attempt.output), group_of(block));
+        (repeated.output, repeated.body) = (output_of(&repeated.output), group_of(block));
         block.stmts = vec![Hole::Loop.statement()];
         // The policy is read outside, so that a `'static` future need not hold `self` for it.
         frame.stmts.insert(frame.stmts.len() - 1, Hole::Policy.statement());

@@ -5,9 +5,9 @@ use quote::quote;
 use syn::parse::{ParseStream, Parser};
 use syn::{Attribute, ReturnType, Signature, Token, Visibility};
 
-use super::attempt::Attempt;
 use super::foreign::Instrumented;
 use super::hole::Hole;
+use super::repeated::Repeated;
 use super::{arguments, closing, foreign};
 use crate::errors::fail;
 use crate::tokens::{braced, is_punct};
@@ -19,7 +19,7 @@ pub struct Function {
     pub inner_attributes: TokenStream,
     /// The function's body, with a [`Hole::Policy`] and a [`Hole::Loop`].
     pub frame: Group,
-    pub attempt: Attempt,
+    pub repeated: Repeated,
 }
 
 impl Function {
@@ -47,17 +47,17 @@ impl Function {
         let (inner_attributes, body) = split_inner_attributes(body);
         let (arguments, is_async) =
             (arguments::of_signature(&signature), signature.asyncness.is_some());
-        let mut attempt =
-            Attempt { body, wrapper: None, output: (**output).clone(), arguments, is_async };
-        let frame = closing::split(&mut attempt)?.unwrap_or_else(|| {
+        let mut repeated =
+            Repeated { body, wrapper: None, output: (**output).clone(), arguments, is_async };
+        let frame = closing::split(&mut repeated)?.unwrap_or_else(|| {
             let holes = [Hole::Policy, Hole::Loop];
-            braced(quote!(#(#holes)*), attempt.body.span())
+            braced(quote!(#(#holes)*), repeated.body.span())
         });
-        if let Some(Instrumented { body, wrapper }) = foreign::instrumented(&attempt.body) {
-            attempt.body = body;
-            attempt.wrapper = Some(wrapper);
+        if let Some(Instrumented { body, wrapper }) = foreign::instrumented(&repeated.body) {
+            repeated.body = body;
+            repeated.wrapper = Some(wrapper);
         }
-        Ok(Some(Self { front, signature, inner_attributes, frame, attempt }))
+        Ok(Some(Self { front, signature, inner_attributes, frame, repeated }))
     }
 }
 

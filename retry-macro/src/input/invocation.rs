@@ -40,7 +40,7 @@ pub struct Branch {
 
 /// How much to make of the tokens.
 #[derive(Clone, Copy, PartialEq)]
-enum Reading {
+enum Depth {
     Branches,
     Expressions,
     MacrosOnly,
@@ -48,19 +48,18 @@ enum Reading {
 
 impl Invocation {
     pub fn read(name: String, tokens: TokenStream) -> Self {
-        let reading =
-            if name.starts_with("select") { Reading::Branches } else { Reading::Expressions };
+        let reading = if name.starts_with("select") { Depth::Branches } else { Depth::Expressions };
         let read =
             |reading, tokens| (|input: ParseStream<'_>| pieces(input, reading)).parse2(tokens);
         // `syn` reports tokens left over in a group, as in `a[b c]`, only once all has been read.
         let pieces = read(reading, tokens.clone())
-            .or_else(|_| read(Reading::MacrosOnly, tokens))
+            .or_else(|_| read(Depth::MacrosOnly, tokens))
             .expect("any tokens can be read one by one");
         Self { name, pieces }
     }
 }
 
-fn pieces(input: ParseStream<'_>, reading: Reading) -> syn::Result<Vec<Piece>> {
+fn pieces(input: ParseStream<'_>, reading: Depth) -> syn::Result<Vec<Piece>> {
     let mut pieces = Vec::new();
     while !input.is_empty() {
         pieces.push(piece(input, &pieces, reading)?);
@@ -69,12 +68,12 @@ fn pieces(input: ParseStream<'_>, reading: Reading) -> syn::Result<Vec<Piece>> {
 }
 
 /// The longest piece of Rust that starts here, or else one token.
-fn piece(input: ParseStream<'_>, before: &[Piece], reading: Reading) -> syn::Result<Piece> {
+fn piece(input: ParseStream<'_>, before: &[Piece], reading: Depth) -> syn::Result<Piece> {
     if may_start_rust(input) && !ends_in_dot(before) {
         let readers: &[fn(ParseStream<'_>) -> syn::Result<Piece>] = match reading {
-            Reading::Branches => &[branch, code, bare_macro],
-            Reading::Expressions => &[code, bare_macro],
-            Reading::MacrosOnly => &[bare_macro],
+            Depth::Branches => &[branch, code, bare_macro],
+            Depth::Expressions => &[code, bare_macro],
+            Depth::MacrosOnly => &[bare_macro],
         };
         for read in readers {
             let fork = input.fork();
@@ -88,7 +87,7 @@ fn piece(input: ParseStream<'_>, before: &[Piece], reading: Reading) -> syn::Res
         return input.parse().map(Piece::Token);
     };
     let (_, _, inside) = input.parse_any_delimiter()?;
-    let reading = if reading == Reading::Branches { Reading::Expressions } else { reading };
+    let reading = if reading == Depth::Branches { Depth::Expressions } else { reading };
     Ok(Piece::Group(group, pieces(&inside, reading)?))
 }
 
@@ -136,7 +135,7 @@ fn branch(input: ParseStream<'_>) -> syn::Result<Piece> {
     };
     let mut condition = Vec::new();
     while !input.peek(Token![=>]) {
-        condition.push(piece(input, &condition, Reading::Expressions)?);
+        condition.push(piece(input, &condition, Depth::Expressions)?);
     }
     let arrow = input.parse()?;
     let handler = Expr::parse_with_earlier_boundary_rule(input)?;

@@ -1,7 +1,6 @@
 //! The annotated item, parsed.
 
 mod arguments;
-mod attempt;
 mod body;
 mod closing;
 mod foreign;
@@ -9,12 +8,12 @@ mod function;
 mod hole;
 mod invocation;
 mod methods;
+mod repeated;
 mod types;
 
 use proc_macro2::TokenStream;
 
 pub use self::arguments::{Argument, Kind, bindings};
-pub use self::attempt::Attempt;
 pub use self::body::{Body, Invocations};
 pub use self::foreign::{SELF_ALIAS, label};
 pub use self::function::Function;
@@ -22,6 +21,7 @@ pub use self::hole::Hole;
 pub use self::invocation::{Branch, Invocation, Piece, ends_in_dot};
 use self::methods::Methods;
 pub use self::methods::refuse_missed_defaults;
+pub use self::repeated::Repeated;
 pub use self::types::{Bounds, bare_type, type_arguments, type_name};
 
 /// What the attribute stands on.

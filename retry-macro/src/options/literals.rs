@@ -18,7 +18,7 @@ pub enum Value<T> {
     Computed(TokenStream),
 }
 
-pub enum Attempts {
+pub enum AttemptsLiteral {
     AtMost(u32),
     Unlimited,
 }
@@ -54,21 +54,21 @@ fn literal(value: &Expr) -> Option<Literal> {
     })
 }
 
-pub fn attempts(Written { value, .. }: &Written) -> syn::Result<Value<Attempts>> {
+pub fn attempts(Written { value, .. }: &Written) -> syn::Result<Value<AttemptsLiteral>> {
     let count = match literal(value) {
         None => {
             let count = quote_spanned!(at(value.span())=> __retry::Count::count(#value));
             return Ok(Value::Computed(count));
         }
         Some(Literal::Text(text)) if text == "unlimited" => {
-            return Ok(Value::Known(Attempts::Unlimited));
+            return Ok(Value::Known(AttemptsLiteral::Unlimited));
         }
         Some(Literal::Number { digits, .. } | Literal::Text(digits)) => digits.parse().ok(),
         Some(Literal::Other) => None,
     };
     match count {
         Some(0) => fail(value, "`attempts` counts the first run too, so it must be at least 1"),
-        Some(count) => Ok(Value::Known(Attempts::AtMost(count))),
+        Some(count) => Ok(Value::Known(AttemptsLiteral::AtMost(count))),
         None => {
             fail(value, "`attempts` must be a whole number from 1 to 4294967295, or \"unlimited\"")
         }

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
-use super::literals::{self, Attempts, Value};
+use super::literals::{self, AttemptsLiteral, Value};
 use super::parse::Raw;
 use crate::errors::Errors;
 
@@ -51,15 +51,15 @@ impl PolicyExpr {
         let has_end =
             ["max_elapsed", "deadline", "cancel", "shutdown"].iter().any(|end| raw.has(end));
         match errors.check(literals::attempts(&written)) {
-            Some(Value::Known(Attempts::AtMost(count))) => {
+            Some(Value::Known(AttemptsLiteral::AtMost(count))) => {
                 self.set("attempts", &Value::Known(count));
             }
             Some(Value::Computed(count)) => self.set("attempts", &Value::<u32>::Computed(count)),
-            Some(Value::Known(Attempts::Unlimited)) if has_end => {
+            Some(Value::Known(AttemptsLiteral::Unlimited)) if has_end => {
                 let build = &self.build;
                 self.build = quote!(__retry::unlimited(#build));
             }
-            Some(Value::Known(Attempts::Unlimited)) => {
+            Some(Value::Known(AttemptsLiteral::Unlimited)) => {
                 let message = "\"unlimited\" `attempts` could run for ever; add `max_elapsed`, \
                                `deadline`, `cancel` or `shutdown`";
                 errors.add(written.value, message);

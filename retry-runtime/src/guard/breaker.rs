@@ -54,7 +54,7 @@ pub struct Breaker {
 
 #[derive(Debug)]
 pub(super) struct State {
-    verdict: Verdict,
+    circuit: Circuit,
     /// The end of `open_for`. Until then it refuses everything, and hears nothing.
     held_until: Option<Instant>,
     /// How often it has closed.
@@ -63,7 +63,7 @@ pub(super) struct State {
 
 /// What the results so far say about the dependency.
 #[derive(Debug)]
-enum Verdict {
+enum Circuit {
     /// `history` has the latest attempts, newest lowest, with 1 for a failure.
     Closed {
         history: u64,
@@ -80,15 +80,15 @@ impl State {
     }
 
     fn refuses_at(&self, time: Instant) -> bool {
-        match self.verdict {
+        match self.circuit {
             _ if self.is_held(time) => true,
-            Verdict::Closed { .. } => false,
-            Verdict::Open { next_probe, evidence_ends } => time < next_probe.min(evidence_ends),
+            Circuit::Closed { .. } => false,
+            Circuit::Open { next_probe, evidence_ends } => time < next_probe.min(evidence_ends),
         }
     }
 
     fn close(&mut self) {
-        self.verdict = Verdict::Closed { history: 0 };
+        self.circuit = Circuit::Closed { history: 0 };
         self.closings = self.closings.wrapping_add(1);
     }
 }
@@ -113,7 +113,7 @@ impl Breaker {
             window: u32::MAX as u64,
             cooldown: None,
             state: Mutex::new(State {
-                verdict: Verdict::Closed { history: 0 },
+                circuit: Circuit::Closed { history: 0 },
                 held_until: None,
                 closings: 0,
             }),
@@ -161,7 +161,7 @@ impl Breaker {
     /// Whether it is held by [`open_for`](Self::open_for), or has opened and no probe has succeeded since.
     pub fn is_open(&self) -> bool {
         let state = self.lock();
-        matches!(state.verdict, Verdict::Open { .. }) || state.is_held(time::now(Mode::Async))
+        matches!(state.circuit, Circuit::Open { .. }) || state.is_held(time::now(Mode::Async))
     }
 
     /// Refuses every attempt for at least `duration`, and counts no result in that time. Afterwards it
@@ -213,7 +213,7 @@ impl Breaker {
                 return None;
             }
             let mut pass = Pass { issuer: self.id(), closings: state.closings, is_probe: false };
-            if let Verdict::Open { next_probe, .. } = &mut state.verdict {
+            if let Circuit::Open { next_probe, .. } = &mut state.circuit {
                 pass.is_probe = true;
                 if !is_inside_probe {
                     *next_probe = self.cooled_down(now, LATER_COOLDOWN);
@@ -250,20 +250,20 @@ impl Breaker {
             if pass.closings != state.closings || state.is_held(now) {
                 return;
             }
-            match &mut state.verdict {
-                Verdict::Closed { history } => {
+            match &mut state.circuit {
+                Circuit::Closed { history } => {
                     *history = (*history << 1 | u64::from(failed)) & self.window;
                     if failed && history.count_ones() >= self.threshold {
                         let next_probe = self.cooled_down(now, FIRST_COOLDOWN);
-                        state.verdict = Verdict::Open { next_probe, evidence_ends: fresh_until };
+                        state.circuit = Circuit::Open { next_probe, evidence_ends: fresh_until };
                     }
                 }
                 // The next probe is not put off: those of a hung dependency have to overlap, or the
                 // evidence would run out between two of their timeouts.
-                Verdict::Open { evidence_ends, .. } if failed => *evidence_ends = fresh_until,
-                Verdict::Open { .. } if pass.is_probe => state.close(),
+                Circuit::Open { evidence_ends, .. } if failed => *evidence_ends = fresh_until,
+                Circuit::Open { .. } if pass.is_probe => state.close(),
                 // A success that began before it opened says nothing about the present.
-                Verdict::Open { .. } => {}
+                Circuit::Open { .. } => {}
             }
         });
     }
@@ -282,9 +282,9 @@ impl Breaker {
     }
 
     fn publish(&self, state: MutexGuard<'_, State>, function: &'static str, now: Instant) {
-        let is_open = matches!(state.verdict, Verdict::Open { .. }) || state.is_held(now);
+        let is_open = matches!(state.circuit, Circuit::Open { .. }) || state.is_held(now);
         let was_open = self.may_refuse.swap(is_open, Relaxed);
-        self.is_spotless.store(matches!(state.verdict, Verdict::Closed { history: 0 }), Relaxed);
+        self.is_spotless.store(matches!(state.circuit, Circuit::Closed { history: 0 }), Relaxed);
         self.closings.store(state.closings, Relaxed);
         // A subscriber may itself make a call through this breaker.
         drop(state);

@@ -92,7 +92,7 @@ impl<'a, E: Display + AsRef<dyn Error> + AsRef<dyn Error + Send + Sync>> Reporti
     }
 }
 
-impl<'a, E: Display + Deref<Target: Erased>> Boxed<'a, E> {
+impl<'a, E: Display + Deref<Target: BoxedError>> Boxed<'a, E> {
     pub fn get(&self) -> Inspected<'a> {
         Inspected::error(self.0, Subject::Borrowing(E::deref(self.0).erased()))
     }
@@ -115,17 +115,17 @@ impl Opaque {
 }
 
 /// What `Box<dyn Error>` dereferences to.
-pub trait Erased {
+pub trait BoxedError {
     fn erased(&self) -> &dyn Error;
 }
 
-impl Erased for dyn Error + '_ {
+impl BoxedError for dyn Error + '_ {
     fn erased(&self) -> &dyn Error {
         self
     }
 }
 
-impl Erased for dyn Error + Send + Sync + '_ {
+impl BoxedError for dyn Error + Send + Sync + '_ {
     fn erased(&self) -> &dyn Error {
         self
     }

@@ -9,9 +9,9 @@ use super::watch::{self, Given};
 use crate::time::Instant;
 
 #[derive(Clone)]
-pub(super) struct Timers(Arc<Mutex<State>>);
+pub(super) struct Timers(Arc<Mutex<Timeline>>);
 
-struct State {
+struct Timeline {
     now: Instant,
     pending: BTreeMap<TimerKey, Waker>,
     timers_made: u64,
@@ -38,11 +38,12 @@ pub(super) struct TimerKey {
 
 impl Timers {
     pub(super) fn new(now: Instant) -> Self {
-        let state = State { now, pending: BTreeMap::new(), timers_made: 0, work: BTreeMap::new() };
+        let state =
+            Timeline { now, pending: BTreeMap::new(), timers_made: 0, work: BTreeMap::new() };
         Self(Arc::new(state.into()))
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, Timeline> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

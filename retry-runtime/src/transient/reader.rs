@@ -37,7 +37,7 @@ fn read(error: &dyn Error, goal: Goal, is_known: fn(&str) -> bool) -> Shape {
         open: Vec::new(),
         value: Shape::default(),
         room: BUDGET,
-        state: State::Reading,
+        state: Phase::Reading,
     };
     Own::take();
     format(&mut reader, format_args!("{error:#?}"));
@@ -86,7 +86,7 @@ enum Goal {
 }
 
 #[derive(Clone, Copy)]
-enum State {
+enum Phase {
     Reading,
     /// In lines that were written by hand. They are ignored, but not refused: that could panic.
     Skipping,
@@ -108,7 +108,7 @@ struct Reader {
     /// The value that is being written.
     value: Shape,
     room: usize,
-    state: State,
+    state: Phase,
 }
 
 impl Write for Reader {
@@ -116,37 +116,37 @@ impl Write for Reader {
         let own = Own::take();
         self.room = self.room.saturating_sub(piece.len().clamp(1, LONGEST_PIECE));
         self.state = match self.state {
-            State::Reading | State::Skipping if self.room == 0 => State::Done,
-            State::Reading => {
+            Phase::Reading | Phase::Skipping if self.room == 0 => Phase::Done,
+            Phase::Reading => {
                 if self.value.name.is_empty() {
                     self.value.own = self.value.own.or(own);
                 }
                 self.read(piece)
             }
-            State::Skipping if heralds_trace(piece) => State::Done,
-            state @ (State::Skipping | State::AtTrace) => state,
-            State::AtIndent if piece == "backtrace" => State::AtTraceLabel,
-            State::AtTraceLabel if piece == ": " => State::AtTrace,
-            _ if piece == INDENT => State::AtIndent,
-            _ => State::Done,
+            Phase::Skipping if heralds_trace(piece) => Phase::Done,
+            state @ (Phase::Skipping | Phase::AtTrace) => state,
+            Phase::AtIndent if piece == "backtrace" => Phase::AtTraceLabel,
+            Phase::AtTraceLabel if piece == ": " => Phase::AtTrace,
+            _ if piece == INDENT => Phase::AtIndent,
+            _ => Phase::Done,
         };
         match self.state {
-            State::Reading | State::Skipping => Ok(()),
-            State::Done | State::AtIndent | State::AtTraceLabel => stop(),
-            State::AtTrace => Err(fmt::Error),
+            Phase::Reading | Phase::Skipping => Ok(()),
+            Phase::Done | Phase::AtIndent | Phase::AtTraceLabel => stop(),
+            Phase::AtTrace => Err(fmt::Error),
         }
     }
 }
 
 impl Reader {
-    fn read(&mut self, piece: &str) -> State {
+    fn read(&mut self, piece: &str) -> Phase {
         let is_fresh = self.value.name.is_empty() && self.value.parts.is_empty();
         let is_inside = !self.open.is_empty();
         let wants_label =
             self.value.label.is_empty() && matches!(self.open.last(), Some((_, true)));
         match piece {
-            "" => State::Reading,
-            INDENT if is_fresh => State::Reading,
+            "" => Phase::Reading,
+            INDENT if is_fresh => Phase::Reading,
             "(\n" => self.open(false),
             " {\n" => self.open(true),
             "\n" if self.value.name == "{" => self.open(true),
@@ -155,24 +155,24 @@ impl Reader {
             ",\n" if is_inside && !is_fresh => self.end_part(),
             ")" | "}" | "]" if is_inside && is_fresh => {
                 self.close();
-                State::Reading
+                Phase::Reading
             }
             _ => self.read_text(piece, wants_label),
         }
     }
 
-    fn open(&mut self, has_labels: bool) -> State {
+    fn open(&mut self, has_labels: bool) -> Phase {
         match &self.goal {
-            Goal::Name => return State::Done,
+            Goal::Name => return Phase::Done,
             Goal::AllBut(Some(source)) if *source == self.value.name && self.is_in_wrapper() => {
                 self.value.name.clear();
-                return State::Done;
+                return Phase::Done;
             }
             Goal::AllBut(_) => {}
         }
         let is_data = matches!(self.value.name.as_str(), "{" | "[") && !self.is_in_known();
         self.open.push((mem::take(&mut self.value), has_labels));
-        if is_data { State::Done } else { State::Reading }
+        if is_data { Phase::Done } else { Phase::Reading }
     }
 
     fn close(&mut self) {
@@ -184,18 +184,18 @@ impl Reader {
         self.value = parent;
     }
 
-    fn end_label(&mut self) -> State {
+    fn end_label(&mut self) -> Phase {
         self.value.label = mem::take(&mut self.value.name);
         if self.value.is_trace() {
-            State::AtTrace
+            Phase::AtTrace
         } else if self.is_unwanted_part() {
-            State::Done
+            Phase::Done
         } else {
-            State::Reading
+            Phase::Reading
         }
     }
 
-    fn end_part(&mut self) -> State {
+    fn end_part(&mut self) -> Phase {
         let part = mem::take(&mut self.value);
         // A field with no label gives no notice, and could be a backtrace. So we look for another only
         // where the answer matters, which is after one that may be an error.
@@ -205,10 +205,10 @@ impl Reader {
         if let Some((parent, _)) = self.open.last_mut() {
             parent.parts.push(part);
         }
-        if may_go_on || self.is_in_known() { State::Reading } else { State::Done }
+        if may_go_on || self.is_in_known() { Phase::Reading } else { Phase::Done }
     }
 
-    fn read_text(&mut self, piece: &str, is_label: bool) -> State {
+    fn read_text(&mut self, piece: &str, is_label: bool) -> Phase {
         let is_first = self.value.name.is_empty();
         let kept = clipped(piece);
         self.value.name.push_str(kept);
@@ -216,11 +216,11 @@ impl Reader {
         let is_string = is_first && piece == "\"" && !self.open.is_empty();
         let is_data = is_string || (has_lines || !is_first) && heralds_trace(piece);
         if is_data && !self.is_in_known() || !is_label && self.is_unwanted_part() {
-            State::Done
+            Phase::Done
         } else if has_lines {
-            State::Skipping
+            Phase::Skipping
         } else {
-            State::Reading
+            Phase::Reading
         }
     }
 

@@ -22,13 +22,13 @@ pub struct Flow {
 }
 
 struct Node {
-    link: Link,
+    link: Junction,
     /// The latest failure that has looked back through this node.
     searched_by: Option<Exempt>,
 }
 
 #[derive(Clone, Copy)]
-enum Link {
+enum Junction {
     Took { take: TakeId, after: Point },
     Joined(Point, Point),
 }
@@ -60,14 +60,14 @@ impl Flow {
 
     /// Goes on with the data of `take` in hand.
     pub fn hold(&mut self, take: TakeId) {
-        self.add(Link::Took { take, after: self.here });
+        self.add(Junction::Took { take, after: self.here });
     }
 
     /// Follows a branch on which `take`, the latest step, found nothing. Says whether it was that.
     pub fn undo(&mut self, take: Option<TakeId>) -> bool {
         let Point(Some(latest)) = self.here else { return false };
         match self.nodes[latest].link {
-            Link::Took { take: latest, after } if Some(latest) == take => {
+            Junction::Took { take: latest, after } if Some(latest) == take => {
                 self.here = after;
                 true
             }
@@ -80,7 +80,7 @@ impl Flow {
         if self.here == Point::default() {
             self.here = other;
         } else if other != Point::default() && other != self.here {
-            self.add(Link::Joined(self.here, other));
+            self.add(Junction::Joined(self.here, other));
         }
     }
 
@@ -105,8 +105,8 @@ impl Flow {
             }
             node.searched_by = Some(exempt.clone());
             match node.link {
-                Link::Joined(one, other) => pending.extend([one, other]),
-                Link::Took { take, after } => {
+                Junction::Joined(one, other) => pending.extend([one, other]),
+                Junction::Took { take, after } => {
                     let fate = &mut self.takes[take.0];
                     fate.can_be_lost |= match exempt {
                         Exempt::Nothing => true,
@@ -123,7 +123,7 @@ impl Flow {
         self.takes[take.0].can_be_lost
     }
 
-    fn add(&mut self, link: Link) {
+    fn add(&mut self, link: Junction) {
         self.here = Point(Some(self.nodes.len()));
         self.nodes.push(Node { link, searched_by: None });
     }

@@ -6,7 +6,7 @@ use syn::Type;
 use super::arguments::Argument;
 
 /// The code that is repeated.
-pub struct Attempt {
+pub struct Repeated {
     /// What the user wrote. Left as tokens, so that a body which is still being typed is emitted too.
     pub body: Group,
     /// What another macro has put around that, with holes for the body and its header.
