@@ -1,0 +1,10 @@
+//! A file for each page, and in it a module for each snippet.
+
+mod client;
+mod http;
+mod others;
+mod recipes;
+mod safety;
+#[cfg(unix)]
+mod transactions;
+mod workers;

@@ -1,0 +1,102 @@
+//! The README, and the pages that only now and then talk to a server.
+
+use std::net::TcpListener;
+
+/// Asserts that `connect` reaches a server, and reports one that is down.
+fn assert_connects<T>(connect: impl Fn(&str) -> std::io::Result<T>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    assert!(connect(&listener.local_addr().unwrap().to_string()).is_ok());
+
+    // It holds the port, and does not listen.
+    let down = tokio::net::TcpSocket::new_v4().unwrap();
+    down.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    assert!(connect(&down.local_addr().unwrap().to_string()).is_err());
+}
+
+mod readme {
+    use crate::prelude::*;
+    snippet!("README.md", "Install");
+
+    #[test]
+    fn it_recovers() {
+        each_cut_over(Protocol::Http1, async |web| {
+            let site = web.serve(|_, _| TEXT).await;
+            assert_eq!(get(&web.client(), &site.url).await.unwrap(), TEXT);
+        });
+    }
+}
+
+mod outages {
+    use crate::prelude::*;
+    snippet!("outages.md", "Survive an outage");
+
+    #[test]
+    fn it_recovers() {
+        each_cut_over(Protocol::Http1, async |web| {
+            let site = web.serve(|_, _| TEXT).await;
+            assert_eq!(search(&web.client(), &site.url).await.unwrap(), TEXT);
+        });
+    }
+}
+
+mod four_options {
+    use retry_runtime::testing::record_blocking;
+    retry_snippet::snippet!("options.md", "Options");
+
+    #[test]
+    fn it_connects() {
+        super::assert_connects(|address| record_blocking(|| connect(address)).output);
+    }
+}
+
+mod when_to_stop {
+    use crate::prelude::*;
+    snippet!("options.md", "When to stop");
+
+    #[test]
+    fn it_connects() {
+        super::assert_connects(|address| {
+            uncut(async |_| connect(address, &CancellationToken::new()).await.map(drop))
+        });
+    }
+}
+
+mod guards {
+    retry_snippet::snippet!("options.md", "Load on the dependency");
+
+    #[test]
+    fn it_connects() {
+        super::assert_connects(connect);
+    }
+}
+
+mod closure {
+    use crate::prelude::*;
+    snippet!("config.md", "With no function to annotate");
+
+    #[test]
+    fn it_connects() {
+        super::assert_connects(|address| {
+            uncut(async |_| connect(Policy::new(), address).await.map(drop))
+        });
+    }
+}
+
+mod batcher {
+    retry_snippet::snippet!("arguments.md", "Retries that would lose data do not compile");
+
+    #[test]
+    fn it_keeps_its_buffer_until_that_is_sent() {
+        let server = UdpSocket::bind("127.0.0.1:0").unwrap();
+        let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+        let mut batcher = Batcher { buffer: b"batch".into(), socket };
+        retry_runtime::testing::record_blocking(|| batcher.flush()).output.unwrap_err();
+
+        batcher.socket.connect(server.local_addr().unwrap()).unwrap();
+        batcher.flush().unwrap();
+        let mut datagram = [0; 16];
+        let length = server.recv(&mut datagram).unwrap();
+        assert_eq!(&datagram[..length], b"batch");
+        assert!(batcher.buffer.is_empty());
+    }
+}
