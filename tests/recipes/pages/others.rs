@@ -100,3 +100,24 @@ mod batcher {
         assert!(batcher.buffer.is_empty());
     }
 }
+
+mod shrinking {
+    use retry_runtime::testing::record_blocking;
+    retry_snippet::snippet!("arguments.md", "A collection that shrinks");
+
+    #[test]
+    fn one_sends_what_is_left_and_the_other_starts_again() {
+        let server = UdpSocket::bind("127.0.0.1:0").unwrap();
+        server.set_nonblocking(true).unwrap();
+        let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+        socket.connect(server.local_addr().unwrap()).unwrap();
+        let received = || std::iter::from_fn(|| server.recv(&mut [0; 16]).ok()).count();
+        // No datagram can hold the first.
+        let packets = vec![vec![0; 100_000], b"small".into()];
+
+        record_blocking(|| send_the_rest(&socket, packets.clone())).output.unwrap_err();
+        assert_eq!(received(), 1);
+        record_blocking(|| send_all_again(&socket, packets)).output.unwrap_err();
+        assert_eq!(received(), 3);
+    }
+}
