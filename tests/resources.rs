@@ -23,7 +23,7 @@ async fn inner(work: Duration) -> Result<(), Interrupted> {
     Err(Interrupted::TimedOut)
 }
 
-#[retry(attempts = "unlimited", base = "50ms", deadline = "1h", cancel = token.cancelled(), breaker = BREAKER)]
+#[retry(attempts = "unlimited", base = "50ms", deadline = "1h", cancel = token.cancelled(), timeout = None, breaker = BREAKER)]
 async fn outer(token: &CancellationToken, work: Duration) -> Result<(), Interrupted> {
     inner(work).await
 }
