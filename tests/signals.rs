@@ -60,7 +60,7 @@ async fn a_signal_during_an_attempt_ends_this_call_or_the_next() {
 
 #[tokio::test(start_paused = true)]
 async fn a_value_that_would_be_retried_ends_as_cancelled_too() {
-    #[retry(on_ok = |_| true, shutdown = stop.changed(), report)]
+    #[retry(on_ok = |()| true, shutdown = stop.changed(), report)]
     async fn poll(stop: &mut watch::Receiver<()>) -> Result<(), RetryError<Fault>> {
         sleep(secs(1)).await;
         Ok(())
