@@ -76,13 +76,14 @@ fn the_runtime_may_go_by_another_path() {
         Err(())
     }
     assert_eq!(retry_runtime::testing::record_blocking(run).waits.len(), 2);
+    assert_eq!(facade::inner::retrying!(crate = facade::inner, || Ok::<_, ()>(1)), Ok(1));
 }
 
 /// Compiling these is the test.
 #[allow(dead_code)]
 #[rustfmt::skip]
 mod no_new_warnings {
-    use retry_runtime::retry;
+    use retry_runtime::{retry, retrying};
     use std::future::ready;
     use std::io::Result;
 
@@ -98,4 +99,9 @@ mod no_new_warnings {
     #[retry] fn converted(text: impl Into<String>, path: impl AsRef<std::path::Path>) -> Result<()> { std::fs::write(path, text.into()) }
     #[retry] fn field(pair: (String, String)) -> Result<u8> { Err(std::io::Error::other(pair.0)) }
     #[retry] fn opens_with_items() -> Result<String> { use std::fs; fs::read_to_string("") }
+
+    async fn block() -> Result<u8> { retrying!(async { ready(Ok(1)).await }).await }
+    fn closure(text: &str) -> Result<u8> { retrying!(|| text.parse().map_err(std::io::Error::other)) }
+    fn untyped(text: &str) -> Result<usize> { retrying!(move || { Ok(std::fs::read(text)?.len()) }) }
+    async fn endless_block() -> Result<u8> { retrying!(budget, async { loop { ready(Result::Ok(())).await?; } }).await }
 }

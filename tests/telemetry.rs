@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Once};
 
 use metrics_util::debugging::{DebugValue, DebuggingRecorder};
 use retry_runtime::testing::{record, record_blocking};
-use retry_runtime::{Breaker, Policy, retry};
+use retry_runtime::{Breaker, Policy, retry, retrying};
 use support::{Fault, Service, classify};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::prelude::*;
@@ -73,6 +73,35 @@ fn retries_and_a_recovery_are_info_and_giving_up_is_one_warning() {
     let gave_up = r#"WARN retry_runtime: giving up function="telemetry::Api::get" attempt=3 elapsed=600ms reason="exhausted""#;
     assert_eq!(logs(|| Api::get(&Service::failing(2)))[0], [retries[0], retries[1], recovered]);
     assert_eq!(logs(|| Api::get(&Service::dead()))[0], [retries[0], retries[1], gave_up]);
+}
+
+/// The block learns its error's type only from the signature, after the loop has been compiled.
+#[test]
+fn a_block_logs_what_the_function_around_it_would() {
+    fn time_out() -> io::Result<()> {
+        Err(io::ErrorKind::TimedOut.into())
+    }
+    macro_rules! assert_same_logs {
+        ($error:ty, $body:block) => {{
+            #[retry(jitter = "none")]
+            fn function() -> Result<(), $error> $body
+            fn block() -> Result<(), $error> {
+                retrying!(jitter = "none", || $body)
+            }
+            let [expected, logged] = [logs(function), logs(block)].map(|[_, debug]| debug.join("\n"));
+            assert_eq!(logged, expected.replace("::function", "::block"));
+            logged
+        }};
+    }
+    for logged in [
+        assert_same_logs!(io::Error, { Ok(time_out()?) }),
+        assert_same_logs!(anyhow::Error, { Ok(time_out()?) }),
+    ] {
+        assert!(logged.contains(r#"error="timed out""#) && logged.contains("cause="), "{logged}");
+    }
+    assert!(assert_same_logs!(String, { Err("down".into()) }).contains(r#"error="down""#));
+    let boxed = assert_same_logs!(Box<dyn std::error::Error>, { Err(Fault::Permanent.into()) });
+    assert!(boxed.contains(r#"error="not found""#));
 }
 
 #[test]

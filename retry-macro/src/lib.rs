@@ -1,6 +1,6 @@
-//! The `#[retry]` attribute. Depend on `retry-runtime`, which re-exports it.
+//! The `#[retry]` attribute and `retrying!`. Depend on `retry-runtime`, which re-exports them.
 //!
-//! It works in three steps: `options` and `input` parse, `check` decides what each attempt gets and
+//! Each works in three steps: `options` and `input` parse, `check` decides what each attempt gets and
 //! refuses what would lose data, and `expand`, which cannot fail, writes the loop.
 
 #![forbid(unsafe_code)]
@@ -17,7 +17,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use crate::errors::Errors;
-use crate::input::{Function, Target};
+use crate::input::{Function, RetriedBlock, Target};
 use crate::options::Options;
 
 /// The body is one attempt, and must be safe to repeat. On an `impl` block, the options are the
@@ -47,6 +47,19 @@ fn retried(
     let (refusal, front) = (input::refuse_missed_defaults(&options), function.front);
     function.front = quote!(#refusal #front);
     let options = Options::parse(options, function.repeated.is_async, errors);
-    let plans = check::check(&function, &options, errors)?;
-    Some(expand::expand(function, &plans, &options))
+    let plans = check::function(&function, &options, errors)?;
+    Some(expand::function(function, &plans, &options))
+}
+
+/// The block is one attempt, and must be safe to repeat.
+#[proc_macro]
+pub fn retrying(operands: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let mut errors = Errors::default();
+    let retried = errors.check(RetriedBlock::parse(operands.into())).map(|(options, block)| {
+        let options = Options::parse(options, block.is_async, &mut errors);
+        check::block(&block.body, &options, &mut errors);
+        expand::block(block, &options)
+    });
+    let errors = errors.into_tokens();
+    quote!({ #(#errors)* #retried }).into()
 }

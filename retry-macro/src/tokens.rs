@@ -5,6 +5,14 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{Block, Expr, Path, UnOp};
 
+/// What `#[async_trait]` renames `self` to. Where we have to rename it, we do the same.
+pub const SELF_ALIAS: &str = "__self";
+
+/// The name that the user knows a variable by.
+pub fn label(name: &str) -> &str {
+    if name == SELF_ALIAS { "self" } else { name }
+}
+
 /// Points errors at `span`, while names stay hygienic and lints see generated code.
 pub fn at(span: Span) -> Span {
     Span::mixed_site().located_at(span)
@@ -14,6 +22,20 @@ pub fn braced(stream: TokenStream, span: Span) -> Group {
     let mut group = Group::new(Delimiter::Brace, stream);
     group.set_span(span);
     group
+}
+
+/// `token`, if it is a block in braces.
+pub fn as_block(token: TokenTree) -> Option<Group> {
+    let TokenTree::Group(group) = token else { return None };
+    match group.delimiter() {
+        Delimiter::Brace => Some(group),
+        // `$body:block` in a `macro_rules!`.
+        Delimiter::None => {
+            let mut inside = group.stream().into_iter();
+            as_block(inside.next()?).filter(|_| inside.next().is_none())
+        }
+        _ => None,
+    }
 }
 
 /// `group` around other tokens.
@@ -74,10 +96,11 @@ pub fn place_root(expr: &Expr) -> Option<String> {
     }
 }
 
-/// `self.buffer` for `&mut self.buffer`: a variable and its fields, with nothing in between.
+/// `self.buffer` for `&mut self.buffer`: a variable and its fields, with nothing in between, as
+/// `keep` names them.
 pub fn field_path(expr: &Expr) -> Option<String> {
     match bare(expr) {
-        Expr::Path(_) => variable(expr),
+        Expr::Path(_) => variable(expr).map(|name| label(&name).into()),
         Expr::Reference(inner) => field_path(&inner.expr),
         Expr::Field(inner) => {
             Some(format!("{}.{}", field_path(&inner.base)?, inner.member.to_token_stream()))

@@ -4,6 +4,8 @@
 //! to implement or call, and may change in any release.
 
 use std::borrow::Borrow;
+use std::error::Error;
+use std::fmt::Display;
 use std::marker::PhantomData;
 use std::time::Duration;
 
@@ -12,6 +14,7 @@ use crate::guard::{Breaker, Budget};
 use crate::policy::{DelayList, Delays, Policy};
 use crate::time::{self, Instant};
 pub use crate::time::{Once, StopFuture};
+use crate::transient::{AsError, Sealed};
 
 /// What an attempt must return.
 #[diagnostic::on_unimplemented(
@@ -60,6 +63,55 @@ pub trait Reported<T, E> {
 impl<T, E> Reported<T, E> for Result<T, RetryError<E>> {
     fn from_report(result: Self) -> Self {
         result
+    }
+}
+
+/// The error of a block, whose type may be known only from the code that follows the block.
+pub struct Untyped<'a, E>(pub &'a E);
+
+/// What such an error shows of itself.
+#[derive(Default)]
+pub struct Seen<'a> {
+    pub(crate) text: Option<&'a dyn Display>,
+    pub(crate) error: Option<&'a (dyn Error + 'static)>,
+}
+
+/// The types that an [`Untyped`] error may turn out to have. `Kind` keeps the impls apart.
+#[diagnostic::on_unimplemented(
+    message = "this block has to name its error type, `{E}`",
+    label = "end it in `Ok::<_, {E}>(..)`",
+    note = "only an `Error`, a box of one or a text can be inferred from outside the block"
+)]
+pub trait Inferred<'a, E, Kind> {
+    /// Its text and itself, as far as it has them.
+    fn look(&self) -> Seen<'a>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, E: Display + AsError<Kind>, Kind> Inferred<'a, E, (Kind,)> for Untyped<'a, E> {
+    fn look(&self) -> Seen<'a> {
+        Seen { text: Some(self.0), error: Some(self.0.as_error(Sealed)) }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a> Inferred<'a, String, ()> for Untyped<'a, String> {
+    fn look(&self) -> Seen<'a> {
+        Seen { text: Some(self.0), error: None }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, 'text> Inferred<'a, &'text str, ()> for Untyped<'a, &'text str> {
+    fn look(&self) -> Seen<'a> {
+        Seen { text: Some(self.0), error: None }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a> Inferred<'a, (), ()> for Untyped<'a, ()> {
+    fn look(&self) -> Seen<'a> {
+        Seen::default()
     }
 }
 

@@ -58,6 +58,27 @@ pub use policy::{Jitter, Nested, Policy, Waits};
 /// [the arguments](manual::arguments).
 ///
 pub use retry_runtime_macro::retry;
+/// Retries a block, with the options of [`#[retry]`](retry).
+///
+/// ```
+/// use retry_runtime::{retrying, transient};
+/// # async fn ping(host: &str) -> std::io::Result<()> { Ok(()) }
+/// # async fn example(host: &str) -> std::io::Result<()> {
+/// let mut pings = 0;
+/// retrying!(attempts = 5, timeout = "1s", on = transient::io, async {
+///     pings += 1;
+///     ping(host).await
+/// })
+/// .await?;
+///
+/// let stream = retrying!(on = transient::io, || std::net::TcpStream::connect(host))?;
+/// # Ok(()) }
+/// ```
+///
+/// With an `async` block it is a future, and with a closure it runs at once and blocks. Either borrows
+/// the variables around it. The manual has [a page on blocks](manual::blocks).
+///
+pub use retry_runtime_macro::retrying;
 #[cfg(feature = "reqwest")]
 #[doc(inline)]
 pub use transient::CheckStatus;

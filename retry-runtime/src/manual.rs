@@ -2,7 +2,7 @@
 //!
 //! | To | Read |
 //! |---|---|
-//! | do a job | [call an HTTP API](http), [run a transaction](transactions), [write a client](client), [run a worker](workers), [survive an outage](outages), [test it](testing) |
+//! | do a job | [call an HTTP API](http), [retry a block](blocks), [run a transaction](transactions), [write a client](client), [run a worker](workers), [survive an outage](outages), [test it](testing) |
 //! | go further | [is this safe to retry?](safety), [recipes], [migrating] |
 //! | look up | [options], [arguments], [classifiers], [config], [telemetry], [platforms] |
 
@@ -32,6 +32,7 @@ pages!(
     testing,
     safety,
     recipes,
+    blocks,
     options,
     arguments,
     classifiers,

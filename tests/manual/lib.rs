@@ -18,6 +18,7 @@ pages! {
     architecture: "docs/architecture.md",
     performance: "docs/performance.md",
     arguments: "retry-runtime/manual/arguments.md",
+    blocks: "retry-runtime/manual/blocks.md",
     classifiers: "retry-runtime/manual/classifiers.md",
     client: "retry-runtime/manual/client.md",
     config: "retry-runtime/manual/config.md",

@@ -9,19 +9,19 @@ mod scopes;
 mod signature;
 mod supply;
 
-use proc_macro2::Group;
+use proc_macro2::{Group, TokenTree};
 use quote::ToTokens;
 
-use self::losses::Losses;
+use self::losses::{Losses, Outer};
 use self::moves::Usage;
 pub use self::supply::{Plan, Supply};
 use crate::errors::{Errors, fail};
 use crate::input::{Argument, Body, Function, Kind, Repeated};
 use crate::options::Options;
-use crate::tokens::{has_word, uses_of};
+use crate::tokens::{any_token, has_word, label, text, uses_of};
 
 /// A plan for each argument that the body uses, or `None` if no loop around the body could compile.
-pub fn check(function: &Function, options: &Options, errors: &mut Errors) -> Option<Vec<Plan>> {
+pub fn function(function: &Function, options: &Options, errors: &mut Errors) -> Option<Vec<Plan>> {
     let Repeated { body, wrapper, arguments, .. } = &function.repeated;
     let generics = &function.signature.generics;
 
@@ -34,7 +34,7 @@ pub fn check(function: &Function, options: &Options, errors: &mut Errors) -> Opt
         _ => vec![Usage::default(); arguments.len()],
     };
     let mut losses = match &body {
-        Some(body) if may_lose => losses::find(body, arguments, options),
+        Some(body) if may_lose => losses::find(body, Outer::Arguments(arguments), options),
         _ => Losses::default(),
     };
     errors.check(check_drops(arguments, &usages))?;
@@ -64,6 +64,22 @@ pub fn check(function: &Function, options: &Options, errors: &mut Errors) -> Opt
         errors.add(loss.expr, loss.message);
     }
     plans
+}
+
+/// A block has no arguments to plan for: each attempt borrows the variables around it.
+pub fn block(body: &Group, options: &Options, errors: &mut Errors) {
+    for kept in &options.keep {
+        let name = kept.root();
+        let is_name = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if label(&text(word)) == name);
+        if !any_token(body.stream(), &is_name) {
+            errors.add(&kept.expr, format!("the block uses no `{name}` to keep"));
+        }
+    }
+    if losses::are_possible(body, &[]) {
+        for loss in losses::find(&Body::parse(body), Outer::Captures, options).refused {
+            errors.add(loss.expr, loss.message);
+        }
+    }
 }
 
 /// Whether every attempt can use the argument as it is, whatever the body does with it.
@@ -101,7 +117,7 @@ fn check_keep(
         if kept.is_inherited || taken.iter().any(|place| kept.covers(place)) {
             continue;
         }
-        let name = kept.path.split('.').next().unwrap_or_default();
+        let name = kept.root();
         let is_cloned =
             |plan: &Plan| plan.argument.label() == name && matches!(plan.supply, Supply::Cloned);
         let message = if labels.is_empty() {

@@ -5,9 +5,9 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{Path, Type};
 
 use crate::check::{Plan, Supply};
-use crate::input::{Argument, Kind, Repeated, SELF_ALIAS};
+use crate::input::{Argument, Kind, Repeated};
 use crate::options::Options;
-use crate::tokens::{any_token, at, formats};
+use crate::tokens::{SELF_ALIAS, any_token, at, formats};
 
 #[derive(Default)]
 pub struct Supplies {

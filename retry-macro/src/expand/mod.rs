@@ -1,4 +1,4 @@
-//! Writes the retried function. Everything has been checked, so nothing here can fail.
+//! Writes the retried function or block. Everything has been checked, so nothing here can fail.
 
 /// `quote!`, with locals that the user's code cannot see.
 macro_rules! code {
@@ -7,66 +7,13 @@ macro_rules! code {
 
 mod arguments;
 mod attempt;
+mod block;
 mod callback;
 mod fields;
+mod function;
 mod receiver;
 mod retry_loop;
 mod state;
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-use syn::spanned::Spanned;
-use syn::visit_mut::{self, VisitMut};
-use syn::{FnArg, Type};
-
-use self::arguments::Supplies;
-use self::retry_loop::Loop;
-use self::state::OptionState;
-use crate::check::Plan;
-use crate::input::{Function, Hole, SELF_ALIAS};
-use crate::options::Options;
-use crate::tokens::{at, braced};
-
-pub fn expand(function: Function, plans: &[Plan], options: &Options) -> TokenStream {
-    let body = fields::clone_moved(&function.repeated.body, plans);
-    let Function { front, mut signature, inner_attributes, frame, mut repeated } = function;
-    repeated.body = body;
-    let supplies = Supplies::new(plans, &repeated, options);
-    if let (true, Some(FnArg::Receiver(receiver))) =
-        (supplies.assigns_self, signature.inputs.first_mut())
-    {
-        receiver.mutability.get_or_insert_default();
-    }
-
-    let output_span = at(repeated.output.span());
-    EraseImplTrait.visit_type_mut(&mut repeated.output);
-    let state = OptionState::new(options, &repeated);
-    let steps =
-        Loop { options, state: &state, supplies: &supplies, repeated: &repeated, output_span };
-    let (mut policy, mut retry_loop) = (state.declare_policy(), steps.whole());
-    if repeated.arguments.iter().any(|argument| argument.text == SELF_ALIAS) {
-        (policy, retry_loop) = (receiver::rename(policy), receiver::rename(retry_loop));
-    } else if let Some(alias) = &supplies.self_alias {
-        retry_loop = [alias.clone(), receiver::rename(retry_loop)].into_iter().collect();
-    }
-
-    let statements =
-        Hole::fill_each(frame.stream(), &[(Hole::Policy, &policy), (Hole::Loop, &retry_loop)]);
-    let runtime =
-        options.runtime.as_ref().map_or_else(|| quote!(::retry_runtime), ToTokens::to_token_stream);
-    let body = quote!(#inner_attributes use #runtime::__private as __retry; #statements);
-    let body = braced(body, frame.span());
-    quote!(#front #signature #body)
-}
-
-/// `impl Trait` cannot be written inside a body, but `_` can.
-struct EraseImplTrait;
-
-impl VisitMut for EraseImplTrait {
-    fn visit_type_mut(&mut self, ty: &mut Type) {
-        match ty {
-            Type::ImplTrait(_) => *ty = Type::Verbatim(code!(_)),
-            _ => visit_mut::visit_type_mut(self, ty),
-        }
-    }
-}
+pub use self::block::block;
+pub use self::function::function;

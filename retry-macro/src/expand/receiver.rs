@@ -2,8 +2,7 @@
 
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 
-use crate::input::SELF_ALIAS;
-use crate::tokens::{is_punct, refill};
+use crate::tokens::{SELF_ALIAS, is_punct, refill};
 
 /// Renames `self` to its alias.
 pub fn rename(tokens: TokenStream) -> TokenStream {

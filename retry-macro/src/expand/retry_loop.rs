@@ -20,6 +20,8 @@ pub struct Loop<'a> {
     pub supplies: &'a Supplies,
     pub repeated: &'a Repeated,
     pub output_span: Span,
+    /// Whether the type of the error may be known only from the code after the loop.
+    pub may_be_untyped: bool,
 }
 
 impl Loop<'_> {
@@ -267,6 +269,12 @@ impl Loop<'_> {
         let on = self.options.on.as_ref();
         let is_ready_made = on.is_some_and(|on| has_word(on.value.to_token_stream(), "transient"));
         let with_shapes = is_ready_made.then(|| code!(.with_shapes()));
+        if self.may_be_untyped {
+            return quote_spanned! {self.output_span=> {
+                use __retry::{Inferred as _, Known as _};
+                (&__retry::Untyped(__error)).look().get() #with_shapes
+            }};
+        }
         code!(__retry::inspect(__error).get() #with_shapes)
     }
 

@@ -2,7 +2,7 @@
 //! for expressions.
 
 use proc_macro2::TokenStream;
-use quote::quote_spanned;
+use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
@@ -22,6 +22,16 @@ pub struct OptionState<'a> {
 impl<'a> OptionState<'a> {
     pub fn new(options: &'a Options, repeated: &Repeated) -> Self {
         Self { options, is_async: repeated.is_async, has_key: may_read_key(options, repeated) }
+    }
+
+    /// Makes the runtime known as `__retry`.
+    pub fn import_runtime(&self) -> TokenStream {
+        match &self.options.runtime {
+            Some(runtime) => quote!(use #runtime::__private as __retry;),
+            None => quote!(
+                use ::retry_runtime::__private as __retry;
+            ),
+        }
     }
 
     /// Declares the policy. That stands apart, since it may have to come ahead of an async block.

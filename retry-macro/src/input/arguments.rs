@@ -10,7 +10,7 @@ use syn::{
 
 use super::foreign;
 use super::types::{bare_type, type_arguments, type_name};
-use crate::tokens::{bare, is_among};
+use crate::tokens::{SELF_ALIAS, bare, is_among, label};
 
 /// A parameter, or a local that is declared ahead of a closing async block.
 #[derive(Clone)]
@@ -76,7 +76,7 @@ impl Kind {
 impl Argument {
     /// The name that the user knows it by.
     pub fn label(&self) -> &str {
-        foreign::label(&self.text)
+        label(&self.text)
     }
 
     /// Whether its binding lets the body change it.
@@ -147,7 +147,7 @@ pub fn add_locals(arguments: &mut Vec<Argument>, statements: &[Stmt]) {
         for mut new in added {
             arguments.retain(|old| old.label() != new.label());
             // The alias of `&mut self` is `mut` whether or not that was.
-            if new.text == foreign::SELF_ALIAS && new.kind == Kind::Unique {
+            if new.text == SELF_ALIAS && new.kind == Kind::Unique {
                 new.mutability = None;
             }
             new.is_local = true;

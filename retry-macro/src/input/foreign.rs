@@ -8,16 +8,8 @@ use syn::{Block, Expr, ExprAsync, ExprClosure, Local, Pat, Stmt, Type};
 use super::hole::Hole;
 use crate::tokens::{any_token, group_of, has_word, is_word};
 
-/// What `#[async_trait]` renames `self` to. Where we have to rename it, we do the same.
-pub const SELF_ALIAS: &str = "__self";
-
 /// `#[instrument]` opens the user's body with a never-run `return` of this name.
 const FAKE_RETURN: &str = "__tracing_attr_fake_return";
-
-/// The name that the user knows a variable by.
-pub fn label(name: &str) -> &str {
-    if name == SELF_ALIAS { "self" } else { name }
-}
 
 /// Whether `#[async_trait]` gave this name to an argument that was a pattern.
 pub fn is_pattern_argument(name: &str) -> bool {

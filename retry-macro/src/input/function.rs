@@ -1,6 +1,6 @@
 //! The annotated function: which part of it is one attempt, and what stands around that.
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Group, TokenStream};
 use quote::quote;
 use syn::parse::{ParseStream, Parser};
 use syn::{Attribute, ReturnType, Signature, Token, Visibility};
@@ -10,7 +10,7 @@ use super::hole::Hole;
 use super::repeated::Repeated;
 use super::{arguments, closing, foreign};
 use crate::errors::fail;
-use crate::tokens::{braced, is_punct};
+use crate::tokens::{as_block, braced, is_punct};
 
 pub struct Function {
     /// Attributes and visibility.
@@ -67,16 +67,6 @@ fn parse_head(input: ParseStream<'_>) -> syn::Result<(TokenStream, Signature)> {
     let default: Option<Token![default]> = input.parse()?;
     let misplaced = input.error("`#[retry]` goes on a function, a method or an `impl` block");
     Ok((quote!(#(#attributes)* #visibility #default), input.parse().or(Err(misplaced))?))
-}
-
-fn as_block(token: TokenTree) -> Option<Group> {
-    let TokenTree::Group(group) = token else { return None };
-    match group.delimiter() {
-        Delimiter::Brace => Some(group),
-        // `$body:block` in a `macro_rules!`.
-        Delimiter::None => as_block(group.stream().into_iter().next()?),
-        _ => None,
-    }
 }
 
 fn split_inner_attributes(body: Group) -> (TokenStream, Group) {

@@ -9,7 +9,7 @@ use quote::quote;
 
 use super::body::invoked;
 use crate::errors::fail;
-use crate::tokens::{has_word, is_punct, is_word, refill};
+use crate::tokens::{as_block, has_word, is_punct, is_word, refill};
 
 pub struct Methods {
     keyword: TokenTree,
@@ -79,14 +79,6 @@ fn is_any_word(token: &TokenTree, words: &[&str]) -> bool {
     matches!(token, TokenTree::Ident(word) if words.contains(&word.to_string().as_str()))
 }
 
-/// Whether `group` is in braces, or is a `$body:block` of a `macro_rules!`.
-fn is_block(group: &Group) -> bool {
-    match (group.delimiter(), group.stream().into_iter().next()) {
-        (Delimiter::None, Some(TokenTree::Group(inner))) => is_block(&inner),
-        (delimiter, _) => delimiter == Delimiter::Brace,
-    }
-}
-
 /// Hands the defaults to each `#[retry]` among a block's items.
 struct Handout {
     defaults: TokenStream,
@@ -110,7 +102,7 @@ impl Handout {
                     token = refill(group, self.attribute(group));
                 }
                 TokenTree::Group(group) if is_in_item => {
-                    is_in_item = !is_block(group);
+                    is_in_item = as_block(token.clone()).is_none();
                     // A nested function has no defaults, and must not seem to have missed them.
                     if has_word(group.stream(), "retry") {
                         token = refill(group, Self::new(TokenStream::new()).items(group));

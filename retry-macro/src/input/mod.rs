@@ -1,6 +1,7 @@
-//! The annotated item, parsed.
+//! The annotated item or the retried block, parsed.
 
 mod arguments;
+mod block;
 mod body;
 mod closing;
 mod foreign;
@@ -14,8 +15,8 @@ mod types;
 use proc_macro2::TokenStream;
 
 pub use self::arguments::{Argument, Kind, bindings};
+pub use self::block::RetriedBlock;
 pub use self::body::{Body, Invocations};
-pub use self::foreign::{SELF_ALIAS, label};
 pub use self::function::Function;
 pub use self::hole::Hole;
 pub use self::invocation::{Branch, Invocation, Piece, ends_in_dot};

@@ -1,4 +1,4 @@
-//! The part of a function that one attempt runs.
+//! The code that one attempt runs.
 
 use proc_macro2::Group;
 use syn::Type;

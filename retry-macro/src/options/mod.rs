@@ -77,18 +77,18 @@ impl Options {
         options
     }
 
-    /// Reports and removes what cannot work on a blocking function.
+    /// Reports and removes what cannot work on a blocking body.
     fn check_blocking(&mut self, errors: &mut Errors) {
         for Written { key, .. } in [self.deadline.take(), self.timeout.take()].into_iter().flatten()
         {
             let message = format!(
-                "`{key}` cannot interrupt a blocking function; use `max_elapsed`, which ends the \
-                 retries between attempts, or make the function `async`"
+                "`{key}` cannot interrupt a blocking body; use `max_elapsed`, which ends the \
+                 retries between attempts, or make the body `async`"
             );
             errors.add(key, message);
         }
         if let Some(notify) = self.notify.take_if(|notify| is_async_closure(&notify.value)) {
-            errors.add(notify.key, "a blocking function cannot await `notify`; remove its `async`");
+            errors.add(notify.key, "a blocking body cannot await `notify`; remove its `async`");
         }
     }
 

@@ -3,6 +3,9 @@
 //! In `inspect(&error).get()`, where the bounds of one `get` do not hold, method lookup derefs to
 //! the next. None asks that the error be `'static`: lookup would ignore that, and the borrow checker
 //! then refuse it.
+//!
+//! The lookup needs the error's type, which a block may learn only from the code that follows it.
+//! `(&Untyped(&error)).look().get()` can wait for that, but only for a `'static` error.
 
 use std::error::Error;
 use std::fmt::Display;
@@ -10,6 +13,7 @@ use std::ops::Deref;
 
 use crate::call::Failure;
 use crate::cause::Finding;
+use crate::expects::{Seen, Untyped};
 use crate::transient::{Subject, find_by_shapes, find_by_types};
 
 /// The clients that these features are for hide their causes in private types.
@@ -128,5 +132,27 @@ impl BoxedError for dyn Error + '_ {
 impl BoxedError for dyn Error + Send + Sync + '_ {
     fn erased(&self) -> &dyn Error {
         self
+    }
+}
+
+/// The `look` of an error that [`Inferred`](crate::expects::Inferred) is already known not to cover.
+pub trait Known<'a, E> {
+    fn look(&self) -> Io<'a, E>;
+}
+
+impl<'a, E> Known<'a, E> for &Untyped<'a, E> {
+    fn look(&self) -> Io<'a, E> {
+        inspect(self.0)
+    }
+}
+
+impl<'a> Seen<'a> {
+    #[doc(hidden)]
+    #[must_use]
+    pub fn get(&self) -> Inspected<'a> {
+        match (self.text, self.error) {
+            (Some(text), Some(error)) => Inspected::error(text, Subject::Typed(error)),
+            (text, _) => Inspected { text, ..Inspected::OPAQUE },
+        }
     }
 }

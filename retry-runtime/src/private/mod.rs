@@ -12,16 +12,20 @@ pub use std::time::Duration;
 pub use uuid::Uuid;
 
 pub use self::arguments::*;
-pub use self::inspect::{Inspected, inspect};
+pub use self::inspect::{Inspected, Known, inspect};
 pub use crate::call::{
     Call, Earlier, NamedGuards, Next, NoError, Permits, Progress, Terms, Timing, idempotency_key,
     race,
 };
+use crate::error::RetryError;
 pub use crate::error::{Decision, Interrupted};
 pub use crate::expects::*;
 pub use crate::guard::{Breaker, Budget};
 pub use crate::policy::{Jitter, Nested, Policy, unlimited};
 pub use crate::time::{Mode, wait, wait_blocking};
+
+/// What a block with `report` gives, if its body gives `R`.
+pub type ReportOf<R> = Result<<R as Fallible>::Value, RetryError<<R as Fallible>::Error>>;
 
 /// Runs a blocking attempt. The bound lets the closure return a borrow of what it captures.
 pub fn run<R>(attempt: impl FnOnce() -> R) -> R {

@@ -20,7 +20,7 @@ mod tests;
 mod walk;
 
 pub use self::chain::AsError;
-pub(crate) use self::chain::Subject;
+pub(crate) use self::chain::{Sealed, Subject};
 pub use self::classifiers::*;
 #[cfg(feature = "http")]
 pub use self::headers::http;

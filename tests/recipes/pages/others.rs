@@ -72,7 +72,7 @@ mod guards {
 
 mod closure {
     use crate::prelude::*;
-    snippet!("config.md", "With no function to annotate");
+    snippet!("blocks.md", "With a policy as a value");
 
     #[test]
     fn it_connects() {
@@ -119,5 +119,17 @@ mod shrinking {
         assert_eq!(received(), 1);
         record_blocking(|| send_all_again(&socket, packets)).output.unwrap_err();
         assert_eq!(received(), 3);
+    }
+}
+
+mod blocks {
+    retry_snippet::snippet!("blocks.md", "Retry a block");
+
+    #[tokio::test]
+    async fn they_copy_and_read() {
+        let (from, to) = (Path::new("."), Path::new(env!("CARGO_TARGET_TMPDIR")));
+        let total = copy_all(from, to, &["LICENSE-MIT", "LICENSE-APACHE"]).await.unwrap();
+        let copies = ["LICENSE-MIT", "LICENSE-APACHE"].map(|name| read(&to.join(name)).unwrap());
+        assert_eq!(total, copies.concat().len() as u64);
     }
 }

@@ -12,6 +12,7 @@ use proc_macro2::{Group, TokenTree};
 use syn::Expr;
 
 use self::source::root_of;
+pub use self::variables::Outer;
 use self::variables::Variables;
 use self::walk::Take;
 use crate::input::{Argument, Body};
@@ -40,10 +41,10 @@ pub fn are_possible(body: &Group, arguments: &[Argument]) -> bool {
     arguments.iter().any(Argument::is_changeable) || any_token(body.stream(), &may_take)
 }
 
-pub fn find<'a>(body: &'a Body, arguments: &'a [Argument], options: &Options) -> Losses<'a> {
+pub fn find<'a>(body: &'a Body, outer: Outer<'a>, options: &Options) -> Losses<'a> {
     let mut losses = Losses::default();
     let mut ambiguous_arguments = BTreeSet::new();
-    for take in walk::takes(body, Variables::new(arguments), options) {
+    for take in walk::takes(body, Variables::new(outer), options) {
         let Take { expr, place, shrinks_argument, can_be_lost } = take;
         match (shrinks_argument, options.keeps(&place)) {
             (false, true) => losses.kept.push(place),

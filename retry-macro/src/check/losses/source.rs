@@ -1,9 +1,9 @@
 //! Which data from outside the attempt a value leads to, and whether a change to it outlives the
 //! attempt. Each function gives the source of an expression from those of its parts.
 
-use syn::{Expr, ExprCall, ExprField, ExprMethodCall};
+use syn::{ExprCall, ExprField, ExprMethodCall};
 
-use crate::input::{Argument, label};
+use crate::input::Argument;
 use crate::tokens::{callee_name, field_path, is_among};
 
 #[derive(Clone)]
@@ -64,7 +64,7 @@ impl Source {
 
     /// The source of `field`, whose base this is.
     pub fn field(self, field: &ExprField) -> Self {
-        match place_of(&field.base) {
+        match field_path(&field.base) {
             Some(base) if base == self.place => {
                 let member = &field.member;
                 Self { place: format!("{base}.{}", quote::quote!(#member)), ..self }
@@ -147,16 +147,7 @@ fn passes_on(name: &str) -> bool {
 fn is_accessor(call: &ExprMethodCall, name: &str) -> bool {
     const MAKE_VALUES: &str = "to into iter collect subscribe cloned keys values";
     let verb = name.split('_').next().unwrap_or(name);
-    call.args.is_empty() && place_of(&call.receiver).is_some() && !is_among(verb, MAKE_VALUES)
-}
-
-/// `expr` as `keep` would name it, if it is a variable or a field of one.
-pub fn place_of(expr: &Expr) -> Option<String> {
-    let path = field_path(expr)?;
-    Some(match path.split_once('.') {
-        Some((root, fields)) => format!("{}.{fields}", label(root)),
-        None => label(&path).into(),
-    })
+    call.args.is_empty() && field_path(&call.receiver).is_some() && !is_among(verb, MAKE_VALUES)
 }
 
 /// The `self` of `self.buffer`.

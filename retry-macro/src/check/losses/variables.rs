@@ -4,15 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use syn::{Expr, Pat, Type};
 
-use super::source::{Access, Source, place_of, root_of};
+use super::source::{Access, Source, root_of};
 use super::takes::{Taking, Way, is_guard, without_adapters};
 use crate::check::scopes::Scopes;
 use crate::check::signature::is_collection;
-use crate::input::{Argument, bindings, label, type_name};
-use crate::tokens::{bare, text, variable};
+use crate::input::{Argument, bindings, type_name};
+use crate::tokens::{bare, field_path, label, text, variable};
+
+/// The variables that a body finds around it.
+#[derive(Clone, Copy)]
+pub enum Outer<'a> {
+    /// Those of a function.
+    Arguments(&'a [Argument]),
+    /// Whichever a block names. Their types are out of sight, and each attempt shares them.
+    Captures,
+}
 
 pub struct Variables<'a> {
-    arguments: &'a [Argument],
+    outer: Outer<'a>,
     /// Each with the data from outside the attempt that it leads to, if any.
     pub locals: Scopes<Option<Source>>,
     /// How often each variable from outside has been named so far, as `name` or as `name.field`.
@@ -22,8 +31,8 @@ pub struct Variables<'a> {
 }
 
 impl<'a> Variables<'a> {
-    pub fn new(arguments: &'a [Argument]) -> Self {
-        Self { arguments, locals: Scopes::new(), reads: BTreeMap::new(), sent_on: BTreeSet::new() }
+    pub fn new(outer: Outer<'a>) -> Self {
+        Self { outer, locals: Scopes::new(), reads: BTreeMap::new(), sent_on: BTreeSet::new() }
     }
 
     pub fn declare(&mut self, pat: &Pat, matched: Option<&Source>) {
@@ -42,10 +51,21 @@ impl<'a> Variables<'a> {
 
     /// The source of a name that the body has not declared.
     fn outer_source(&self, name: &str) -> Option<Source> {
-        if let Some(argument) = self.arguments.iter().find(|argument| argument.text == name) {
+        if let Some(argument) = self.arguments().iter().find(|argument| argument.text == name) {
             return Some(Source::of_argument(argument));
         }
-        is_static(name).then(|| Source::new(name, Access::Immutable))
+        match self.outer {
+            _ if is_static(name) => Some(Source::new(name, Access::Immutable)),
+            Outer::Captures => Some(Source::new(label(name), Access::Shared)),
+            Outer::Arguments(_) => None,
+        }
+    }
+
+    fn arguments(&self) -> &'a [Argument] {
+        match self.outer {
+            Outer::Arguments(arguments) => arguments,
+            Outer::Captures => &[],
+        }
     }
 
     /// Notes that the body names the variable `name`, or just one `field` of it.
@@ -60,7 +80,7 @@ impl<'a> Variables<'a> {
     }
 
     pub fn send_on(&mut self, connection: &Expr) {
-        self.sent_on.extend(place_of(connection));
+        self.sent_on.extend(field_path(connection));
     }
 
     /// What loses data by `taking`, given the sources of its two ends, if that concerns a retry.
@@ -96,7 +116,7 @@ impl<'a> Variables<'a> {
         let is_locked = is_guard(taking.from)
             && root_variable(taking.from)
                 .is_some_and(|root| source.place.starts_with(label(&root)));
-        let place = if is_locked { Some(source.place.clone()) } else { place_of(taking.from) };
+        let place = if is_locked { Some(source.place.clone()) } else { field_path(taking.from) };
         let place = place.unwrap_or_default();
         let is_variable = !is_locked && !place.is_empty() && !place.contains('.');
 
@@ -123,18 +143,18 @@ impl<'a> Variables<'a> {
             let is_path = ty.is_some_and(|ty| type_name(ty) == "PathBuf");
             return taking.is_of_a_collection() && source.place != "self" && !is_path;
         }
-        let is_unread = place_of(taking.from).is_some_and(|place| self.is_first_read(&place));
+        let is_unread = field_path(taking.from).is_some_and(|place| self.is_first_read(&place));
         !(is_unread && matches!(taking.way, Way::Resets | Way::Overwrites))
     }
 
     /// The type of `source`, if that is a whole argument.
     fn declared_type(&self, source: &Source) -> Option<&'a Type> {
-        self.arguments.iter().find(|argument| argument.label() == source.place)?.ty.as_ref()
+        self.arguments().iter().find(|argument| argument.label() == source.place)?.ty.as_ref()
     }
 
     /// The argument that the user knows as `name`, unless a local shadows it here.
     fn argument(&self, name: &str) -> Option<&'a Argument> {
-        let argument = self.arguments.iter().find(|argument| argument.label() == name)?;
+        let argument = self.arguments().iter().find(|argument| argument.label() == name)?;
         self.locals.get(name).is_none().then_some(argument)
     }
 
