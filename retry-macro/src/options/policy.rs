@@ -61,7 +61,8 @@ impl PolicyExpr {
             }
             Some(Value::Known(AttemptsLiteral::Unlimited)) => {
                 let message = "\"unlimited\" `attempts` could run for ever; add `max_elapsed`, \
-                               `deadline`, `cancel` or `shutdown`";
+                               `deadline`, `cancel` or `shutdown`, which may be \
+                               `std::future::pending::<()>()` if that is meant";
                 errors.add(written.value, message);
             }
             None => {}
