@@ -38,6 +38,11 @@ const CONTENDERS: &[(&str, &str, &str)] = &[
         r#"#[retry_runtime::retry(attempts = 5, base = "200ms", max = "5s", on = is_transient)]"#,
         "BODY",
     ),
+    (
+        "ours_block",
+        "",
+        r#"retry_runtime::retrying!(attempts = 5, base = "200ms", max = "5s", on = is_transient, async { BODY }).await"#,
+    ),
     ("retry_if", "#[retry_if::retry(CONFIG, failed)]", "BODY"),
     ("backon_macros", "#[backon_macros::backon(backoff = backoff, when = is_transient)]", "BODY"),
     ("backon", "", "(|| async { BODY }).retry(backoff()).when(is_transient).await"),

@@ -7,11 +7,17 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 const PROGRAM: &str = r#"
-use std::io;
-fn is_transient(error: &io::Error) -> bool { error.kind() == io::ErrorKind::TimedOut }
-async fn send(name: &str) -> io::Result<usize> {
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("cannot read")]
+    Io(#[from] std::io::Error),
+    #[error("empty")]
+    Empty,
+}
+fn is_transient(error: &Error) -> bool { matches!(error, Error::Io(_)) }
+async fn send(name: &str) -> Result<usize, Error> {
     tokio::time::sleep(std::time::Duration::from_millis(1)).await;
-    Ok(std::fs::read(name)?.len())
+    match std::fs::read(name)?.len() { 0 => Err(Error::Empty), length => Ok(length) }
 }
 FUNCTION
 #[tokio::main]
@@ -20,7 +26,7 @@ async fn main() { println!("{:?}", fetch("Cargo.toml").await.map_err(|error| is_
 
 /// A name, a dependency and the function.
 const CONTENDERS: &[(&str, &str, &str)] = &[
-    ("bare", "", "async fn fetch(name: &str) -> io::Result<usize> { send(name).await }"),
+    ("bare", "", "async fn fetch(name: &str) -> Result<usize, Error> { send(name).await }"),
     ("ours", "retry-runtime.path = RUNTIME", OURS),
     (
         "ours_without_tracing",
@@ -28,13 +34,18 @@ const CONTENDERS: &[(&str, &str, &str)] = &[
         OURS,
     ),
     (
+        "ours_with_a_ready_classifier",
+        "retry-runtime.path = RUNTIME",
+        "#[retry_runtime::retry(attempts = 5, on = retry_runtime::transient::io)] async fn fetch(name: &str) -> Result<usize, Error> { send(name).await }",
+    ),
+    (
         "backon",
         "backon = '1'",
-        "use backon::Retryable; async fn fetch(name: &str) -> io::Result<usize> { (|| send(name)).retry(backon::ExponentialBuilder::new().with_jitter()).when(is_transient).await }",
+        "use backon::Retryable; async fn fetch(name: &str) -> Result<usize, Error> { (|| send(name)).retry(backon::ExponentialBuilder::new().with_jitter()).when(is_transient).await }",
     ),
 ];
 
-const OURS: &str = "#[retry_runtime::retry(attempts = 5, on = is_transient)] async fn fetch(name: &str) -> io::Result<usize> { send(name).await }";
+const OURS: &str = "#[retry_runtime::retry(attempts = 5, on = is_transient)] async fn fetch(name: &str) -> Result<usize, Error> { send(name).await }";
 
 fn build(project: &Path, flags: &[&str]) -> Duration {
     let mut cargo = Command::new(env!("CARGO"));
@@ -54,7 +65,7 @@ fn main() {
         fs::create_dir_all(project.join("src")).unwrap();
         let manifest = format!(
             "[workspace]\n[package]\nname = 'small'\nedition = '2024'\n[profile.release]\nstrip = true\n[dependencies]\n\
-             tokio = {{ version = '1', features = ['macros', 'rt-multi-thread', 'time'] }}\n{}\n",
+             thiserror = '2'\ntokio = {{ version = '1', features = ['macros', 'rt-multi-thread', 'time'] }}\n{}\n",
             dependency.replace("RUNTIME", &runtime)
         );
         fs::write(project.join("Cargo.toml"), manifest).unwrap();

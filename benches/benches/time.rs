@@ -48,6 +48,7 @@ mod b_blocking {
     bench!(
         bare = Service::call,
         ours = options::ours::blocking,
+        ours_block = options::ours::blocking_block,
         ours_closure = options::ours::blocking_closure,
         backon = options::other::blocking
     );

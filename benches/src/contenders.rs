@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use ::backon::{ExponentialBuilder, Retryable};
-use retry_runtime::{Policy, retry};
+use retry_runtime::{Policy, retry, retrying};
 
 use crate::{Fault, Outcome, Service, is_transient};
 
@@ -41,6 +41,12 @@ pub async fn by_hand<const N: usize>(service: &Service<N>) -> Outcome {
 #[retry(attempts = 5, base = "200ms", max = "5s", on = is_transient)]
 pub async fn ours<const N: usize>(service: &Service<N>) -> Outcome {
     service.send().await
+}
+
+pub fn ours_block<const N: usize>(service: &Service<N>) -> impl Future<Output = Outcome> {
+    retrying!(attempts = 5, base = "200ms", max = "5s", on = is_transient, async move {
+        service.send().await
+    })
 }
 
 pub fn ours_closure<const N: usize>(service: &Service<N>) -> impl Future<Output = Outcome> {

@@ -99,6 +99,6 @@ pub fn runtime(paused: bool) -> tokio::runtime::Runtime {
 #[macro_export]
 macro_rules! for_each_contender {
     ($each:ident $($also:ident)*) => {
-        $each!($($also,)* by_hand, ours, ours_closure, backon, backon_macros, tokio_retry, tokio_retry2, tryhard, retry_if);
+        $each!($($also,)* by_hand, ours, ours_block, ours_closure, backon, backon_macros, tokio_retry, tokio_retry2, tryhard, retry_if);
     };
 }

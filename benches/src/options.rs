@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use backon::{BlockingRetryable, ExponentialBuilder, Retryable};
 use failsafe::backoff::EqualJittered;
 use failsafe::failure_policy::{ConsecutiveFailures, OrElse, SuccessRateOverTimeWindow};
-use retry_runtime::{Breaker, Budget, Policy, RetryError, retry};
+use retry_runtime::{Breaker, Budget, Policy, RetryError, retry, retrying};
 use tokio_util::sync::CancellationToken;
 use tower::retry::budget::{Budget as _, TpsBudget};
 
@@ -86,6 +86,10 @@ pub mod ours {
     #[retry(attempts = 5, base = "200ms", max = "5s", on = is_transient)]
     pub fn blocking(service: &Service) -> Outcome {
         service.call()
+    }
+
+    pub fn blocking_block(service: &Service) -> Outcome {
+        retrying!(attempts = 5, base = "200ms", max = "5s", on = is_transient, || service.call())
     }
 
     pub fn blocking_closure(service: &Service) -> Outcome {
