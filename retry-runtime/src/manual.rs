@@ -3,7 +3,7 @@
 //! | To | Read |
 //! |---|---|
 //! | do a job | [call an HTTP API](http), [retry a block](blocks), [run a transaction](transactions), [write a client](client), [run a worker](workers), [survive an outage](outages), [test it](testing) |
-//! | go further | [is this safe to retry?](safety), [recipes], [migrating] |
+//! | go further | [is this safe to retry?](safety), [recipes], [with other libraries](libraries), [migrating] |
 //! | look up | [options], [arguments], [classifiers], [config], [telemetry], [platforms] |
 
 /// A page ends by defining its links, as files. The first definition holds, so these lead here.
@@ -33,6 +33,7 @@ pages!(
     safety,
     recipes,
     blocks,
+    libraries,
     options,
     arguments,
     classifiers,

@@ -23,6 +23,7 @@ pages! {
     client: "retry-runtime/manual/client.md",
     config: "retry-runtime/manual/config.md",
     http: "retry-runtime/manual/http.md",
+    libraries: "retry-runtime/manual/libraries.md",
     migrating: "retry-runtime/manual/migrating.md",
     options: "retry-runtime/manual/options.md",
     outages: "retry-runtime/manual/outages.md",

@@ -2,6 +2,7 @@
 
 mod client;
 mod http;
+mod libraries;
 mod others;
 mod recipes;
 mod safety;

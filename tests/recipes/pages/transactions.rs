@@ -239,7 +239,7 @@ fn eight_workers_write_nothing_twice_across_three_restarts() {
 mod with_tokio_postgres {
     use super::{Bank, NoTls, SocketAddr, postgres_url};
     use crate::prelude::*;
-    snippet!("recipes.md", "tokio-postgres");
+    snippet!("libraries.md", "tokio-postgres");
 
     async fn connect_and_add(address: SocketAddr, account: i64) -> Result<(), Error> {
         let (mut db, connection) = tokio_postgres::connect(&postgres_url(address), NoTls).await?;
