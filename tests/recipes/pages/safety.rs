@@ -7,6 +7,10 @@ use crate::web::Site;
 
 snippet!("safety.md", "A request that must not run twice");
 
+pub fn build_client() -> reqwest::Result<reqwest::Client> {
+    client()
+}
+
 async fn redirect(web: &Web, status: u16) -> Site {
     web.serve(move |_, _| (StatusCode::from_u16(status).unwrap(), [("location", "/moved")])).await
 }
