@@ -4,10 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// A snippet with one of these talks to a server.
-const SIGNS: [&str; 8] = [
+const SIGNS: [&str; 11] = [
     ".send().await",
     "::connect(",
+    "Middleware",
     "Socket",
+    "bb8::",
+    "deadpool::",
     "redis::",
     "sqlx::query",
     "tokio_postgres::",

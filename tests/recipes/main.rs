@@ -24,6 +24,7 @@ mod comparison;
 mod coverage;
 mod cuts;
 mod pages;
+mod process;
 mod proxy;
 #[cfg(unix)]
 mod servers;
