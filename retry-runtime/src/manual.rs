@@ -2,7 +2,7 @@
 //!
 //! | To | Read |
 //! |---|---|
-//! | do a job | [call an HTTP API](http), [retry a block](blocks), [run a transaction](transactions), [write a client](client), [run a worker](workers), [survive an outage](outages), [test it](testing) |
+//! | do a job | [call an HTTP API](http), [retry a block](blocks), [run a transaction](transactions), [write a client](client), [run a worker](workers), [call from a handler](handlers), [survive an outage](outages), [test it](testing) |
 //! | go further | [is this safe to retry?](safety), [recipes], [with other libraries](libraries), [migrating] |
 //! | look up | [options], [arguments], [classifiers], [config], [telemetry], [platforms] |
 
@@ -28,6 +28,7 @@ pages!(
     transactions,
     client,
     workers,
+    handlers,
     outages + "outage.svg",
     testing,
     safety,

@@ -22,6 +22,7 @@ pages! {
     classifiers: "retry-runtime/manual/classifiers.md",
     client: "retry-runtime/manual/client.md",
     config: "retry-runtime/manual/config.md",
+    handlers: "retry-runtime/manual/handlers.md",
     http: "retry-runtime/manual/http.md",
     libraries: "retry-runtime/manual/libraries.md",
     migrating: "retry-runtime/manual/migrating.md",
