@@ -1,6 +1,7 @@
 //! A file for each page, and in it a module for each snippet.
 
 mod client;
+mod config;
 mod handlers;
 mod http;
 mod libraries;
