@@ -273,7 +273,7 @@ mod pools {
     struct Driver(SocketAddr);
 
     impl Driver {
-        async fn of_server(proxy: &Proxy, greeting: &'static [u8; 7]) -> Self {
+        async fn of_server(proxy: &Proxy, greeting: &'static [u8]) -> Self {
             let (listener, address) = listen().await;
             tokio::spawn(async move {
                 while let Ok((mut socket, _)) = listener.accept().await {

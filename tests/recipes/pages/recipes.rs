@@ -261,8 +261,8 @@ mod batch {
 
     type Written = Arc<Mutex<Vec<u64>>>;
 
-    /// `refuses` gets an ID, and how often that has been sent before.
-    async fn store(web: &Web, refuses: fn(u64, u64) -> bool) -> (Site, Written) {
+    /// `is_full` gets an ID, and how often that has been sent before.
+    async fn store(web: &Web, is_full: fn(u64, u64) -> bool) -> (Site, Written) {
         let written = Written::default();
         let (log, tries) = (written.clone(), Arc::new(Mutex::new(BTreeMap::<u64, u64>::new())));
         let site = web
@@ -271,7 +271,7 @@ mod batch {
                 let (mut tries, mut refused) = (tries.lock().unwrap(), Vec::new());
                 for id in items.into_keys() {
                     let earlier = tries.entry(id).or_default();
-                    if refuses(id, *earlier) {
+                    if is_full(id, *earlier) {
                         refused.push(id);
                     } else {
                         log.lock().unwrap().push(id);
