@@ -38,7 +38,6 @@ impl Loop<'_> {
         });
         let keep_result =
             self.keeps_earlier().then(|| code!(__earlier.keep(&mut __call, #last_result);));
-        let conclude = self.conclude();
         let begin = self.has_scope().then(|| code!(let __scope = __call.begin(&mut #terms);));
         let bind = (self.options.bind.as_ref().zip(self.state.key()))
             .map(|(name, key)| code!(let #name = __call.describe(&mut #terms, #key);));
@@ -50,11 +49,8 @@ impl Loop<'_> {
             None => (code!(), self.wait()),
         };
 
-        code! {
-            #declare_state
-            #declare_earlier
-            let mut __call = __retry::Call::NEW;
-            let __last = 'call: loop {
+        let result = self.conclude(code! {
+            'call: loop {
                 #admit
                 let __wait = {
                     #begin
@@ -69,8 +65,13 @@ impl Loop<'_> {
                     __wait
                 };
                 #wait_without_result
-            };
-            #conclude
+            }
+        });
+        code! {
+            #declare_state
+            #declare_earlier
+            let mut __call = __retry::Call::NEW;
+            #result
         }
     }
 
@@ -224,17 +225,20 @@ impl Loop<'_> {
         }
     }
 
-    /// The function's result, from `__last`.
-    fn conclude(&self) -> TokenStream {
+    /// Runs the loop of `attempts`, and makes the caller's result of what that ends with.
+    fn conclude(&self, attempts: TokenStream) -> TokenStream {
         if self.options.report {
             let (output, timing) = (&self.repeated.output, self.state.timing());
             let report = code!(__earlier.report(&mut __call, __last, #timing));
-            return code!(<#output as __retry::Reported<_, _>>::from_report(#report));
+            return code! {
+                let __last = #attempts;
+                <#output as __retry::Reported<_, _>>::from_report(#report)
+            };
         }
         let concluded = match (self.state.has_key, self.options.interrupter()) {
             (true, _) => code!(__earlier.conclude(&mut __call, __last)),
             (false, Some(_)) => code!(__call.conclude(__last)),
-            (false, None) => return code!(__last),
+            (false, None) => return attempts,
         };
         let interrupted = if let Some(culprit) = self.options.interrupter() {
             let (why, conversion) = (code!(__why), self.options.interrupted.as_ref());
@@ -243,7 +247,10 @@ impl Loop<'_> {
         } else {
             code!(__retry::never())
         };
-        code!(match #concluded { __retry::Ok(__result) => __result, __retry::Err(__why) => #interrupted })
+        code! {
+            let __last = #attempts;
+            match #concluded { __retry::Ok(__result) => __result, __retry::Err(__why) => #interrupted }
+        }
     }
 
     /// A `match` on `__result`, whose arms see `__value`, `__error` or nothing.
