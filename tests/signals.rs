@@ -91,7 +91,10 @@ async fn a_cancelled_inner_call_is_the_reason_of_the_outer_one_on_any_attempt() 
         let report = outer(&mut stop.clone(), &mut stop, options).await.unwrap_err();
         assert_eq!((report.reason(), report.attempts()), (Reason::Cancelled, 1));
     }
+    // Only the inner call hears this one, and a second would not.
     let (_silent, mut never) = watch::channel(());
-    let report = outer(&mut never, &mut signal_after(secs(1)), (1, true)).await.unwrap_err();
-    assert_eq!(report.reason(), Reason::Cancelled);
+    for options in [(1, true), (3, true)] {
+        let report = outer(&mut never, &mut signal_after(secs(1)), options).await.unwrap_err();
+        assert_eq!((report.reason(), report.attempts()), (Reason::Cancelled, 1));
+    }
 }

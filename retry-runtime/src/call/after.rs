@@ -68,6 +68,8 @@ impl Call {
 
         let planned = match decision {
             Decision::Stop => Err(Reason::Permanent),
+            // An inner call has obeyed a signal, and may have used it up.
+            _ if cause() == Some(Cause::Cancelled) => Err(Reason::Cancelled),
             Decision::Retry => self.plan_wait(Duration::ZERO, terms),
             Decision::RetryAfter(hint) => self.plan_wait(hint, terms),
         };
