@@ -181,6 +181,20 @@ mod a_hold {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn that_is_renewed_for_ever_ends_a_call_that_was_waiting() {
+        let (breaker, start) = (Breaker::new(), Instant::now());
+        let renew = async {
+            for _ in 0..100 {
+                sleep(ms(200)).await;
+                breaker.open_for(ms(300));
+            }
+        };
+        let call = limited(&breaker, ms(100)).map(|result| (result, start.elapsed()));
+        let ((result, elapsed), ()) = tokio::join!(call, renew);
+        assert!(result == OPEN && elapsed < secs(3), "{result:?} after {elapsed:?}");
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn that_is_long_ends_a_call_that_was_waiting() {
         let (breaker, start) = (Breaker::new(), Instant::now());
         let hold = sleep(ms(500)).map(|()| breaker.open_for(secs(60)));

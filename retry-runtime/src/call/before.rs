@@ -35,12 +35,12 @@ impl Call {
     }
 
     /// Requests that were already under way extend an `open_for` as their answers come in. A call
-    /// that has waited the hold out waits for that too, for at most as long again.
+    /// that has waited the hold out waits for that too, for at most as long again in all.
     #[cold]
-    fn rest_of_hold(&self, terms: &Terms<'_>) -> Option<Duration> {
+    fn rest_of_hold(&mut self, terms: &Terms<'_>) -> Option<Duration> {
         let rest = terms.guards.as_ref()?.breaker()?.hold_left(terms.mode)?;
-        let is_short = rest < self.schedule.latest_wait();
-        (is_short && terms.check_wait(rest).is_ok()).then_some(rest)
+        terms.check_wait(rest).ok()?;
+        self.schedule.extend(rest).then_some(rest)
     }
 
     /// Starts the attempt's time, and returns what the attempt imposes on the calls inside it.

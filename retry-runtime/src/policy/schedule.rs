@@ -19,7 +19,7 @@ pub(crate) const ZERO_WAIT_COUNTS_AS: Duration = Duration::from_millis(1);
 pub(crate) struct Schedule {
     /// How many waits it has handed out.
     pub(crate) waits: u32,
-    /// The latest of them, in nanoseconds. An `f32` keeps every future 8 bytes smaller.
+    /// The latest of them less its extensions, in nanoseconds. An `f32` keeps every future 8 bytes smaller.
     latest: f32,
 }
 
@@ -64,9 +64,11 @@ impl Schedule {
         Ok(Duration::from_nanos(wait))
     }
 
-    /// Roughly the wait that it handed out last, or zero.
-    pub(crate) fn latest_wait(self) -> Duration {
-        Duration::from_nanos(scaled(1, self.latest.into()))
+    /// Whether the latest wait may go on for `extra`. Its extensions add up to less than itself.
+    #[allow(clippy::cast_precision_loss, reason = "the limit need not be exact")]
+    pub(crate) fn extend(&mut self, extra: Duration) -> bool {
+        self.latest -= nanos(extra) as f32;
+        self.latest > 0.0
     }
 
     /// In nanoseconds.
@@ -83,7 +85,7 @@ impl Schedule {
             Jitter::Additive if cap <= max / 2 => (cap, cap * 2),
             Jitter::Additive => (max / 2, max),
             Jitter::Decorrelated => {
-                let previous = nanos(self.latest_wait()).max(base);
+                let previous = scaled(1, self.latest.into()).max(base);
                 (base, previous.saturating_mul(3).min(max))
             }
             Jitter::None => return cap,
