@@ -53,6 +53,21 @@ async fn an_old_failure_refuses_no_call_of_a_burst() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn answers_that_a_busy_caller_collects_late_are_no_timeouts() {
+    #[retry(breaker = breaker, timeout = "1s", on = classify)]
+    async fn look_up(breaker: &Breaker) -> Outcome {
+        sleep(ms(10)).await;
+        Err(Fault::Permanent)
+    }
+    let breaker = Breaker::new();
+    let mut calls = Box::pin(join_all((0..40).map(|_| look_up(&breaker))));
+    assert!(futures::poll!(&mut calls).is_pending());
+    sleep(secs(2)).await;
+    assert_eq!(calls.await, vec![Err(Fault::Permanent); 40]);
+    assert!(!breaker.is_open());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_new_failure_makes_it_refuse_again() {
     let breaker = opened().await;
     sleep(secs(24 * 3600)).await;

@@ -121,7 +121,7 @@ impl Loop<'_> {
             let __raced = #raced;
             match __raced {
                 __retry::Ok(__done) => #finished,
-                __retry::Err(__retry::Interrupted::TimedOut) => #timed_out,
+                __retry::Err(__retry::Interrupted::TimedOut) => { (#terms).time_out(); #timed_out }
                 __retry::Err(__why) => {
                     __call.cut_off(__why, &#terms);
                     break 'call __retry::None;

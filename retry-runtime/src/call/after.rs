@@ -49,7 +49,7 @@ impl Call {
     ) -> Option<Duration> {
         self.attempts = self.attempts.saturating_add(1);
         // Whatever error stands for a timeout, or none at all, the cause is known.
-        let timed_out = terms.timing().is_some_and(Timing::has_timed_out);
+        let timed_out = terms.timing().is_some_and(|timing| timing.was_dropped);
         let cause = &|| if timed_out { Some(Cause::Timeout) } else { failure.finding().cause };
         let is_transient = decision != Decision::Stop;
         if is_transient && self.reset_if_earned(terms) {
@@ -161,18 +161,18 @@ fn tell_breaker(is_transient: bool, cause: FindCause<'_>, terms: &Terms<'_>) {
     let Some(guards) = terms.guards.as_ref().filter(|guards| guards.breaker().is_some()) else {
         return;
     };
-    let failed = if terms.timing().is_some_and(Timing::has_timed_out) {
-        true
-    } else if terms.callers_limit().is_some_and(|limit| time::now(Mode::Async) >= limit) {
-        // The caller has run out of patience, and the body may have passed that on to its client.
+    let has_timed_out = terms.timing().is_some_and(Timing::has_timed_out);
+    let is_late = || terms.callers_limit().is_some_and(|limit| time::now(Mode::Async) >= limit);
+    // The caller has run out of patience, and the body may have passed that on to its client.
+    if !has_timed_out && is_late() {
         return;
-    } else {
-        match cause() {
-            // This process ended the attempt, here or in an inner call.
-            Some(Cause::Cancelled | Cause::Deadline | Cause::CircuitOpen) => return,
-            // No answer counts even where it is not safe to repeat the request.
-            cause => is_transient || cause.is_some_and(Cause::is_no_answer),
-        }
+    }
+    let failed = match cause() {
+        Some(Cause::Deadline) if has_timed_out => true,
+        // This process ended the attempt, here or in an inner call.
+        Some(Cause::Cancelled | Cause::Deadline | Cause::CircuitOpen) => return,
+        // No answer counts even where it is not safe to repeat the request.
+        cause => is_transient || cause.is_some_and(Cause::is_no_answer),
     };
     guards.tell_breaker(failed, terms.function, terms.mode);
 }

@@ -52,6 +52,13 @@ impl<'a> Terms<'a> {
         }
     }
 
+    /// Notes that `timeout` has dropped the attempt.
+    pub fn time_out(&mut self) {
+        if let Some(timing) = &mut self.timing {
+            timing.was_dropped = true;
+        }
+    }
+
     #[inline]
     pub(super) fn timing(&self) -> Option<&Timing> {
         self.timing.as_deref()

@@ -19,6 +19,8 @@ pub struct Timing {
     /// `deadline`.
     pub deadline: Option<Instant>,
     timeout: Option<Duration>,
+    /// Whether `timeout` dropped the latest attempt. One that is merely polled late keeps its own result.
+    pub(super) was_dropped: bool,
 }
 
 impl Timing {
@@ -34,6 +36,7 @@ impl Timing {
             attempt_started: started,
             deadline: None,
             timeout: None,
+            was_dropped: false,
         }
     }
 
@@ -66,6 +69,7 @@ impl Timing {
     #[inline]
     pub(super) fn begin_attempt(&mut self, attempts: u32) -> Option<Instant> {
         self.attempt_started = self.start_of_attempt(attempts);
+        self.was_dropped = false;
         time::earlier(self.deadline, self.attempt_end())
     }
 
