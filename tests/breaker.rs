@@ -197,7 +197,7 @@ async fn a_hang_counts_only_once_it_has_used_up_its_own_timeout() {
         (timeout = "1s", on = |_| false) inside () gives TimedOut, opens true;
         (deadline = "1s", timeout = "1s") inside () gives DeadlineExceeded, opens true;
         (timeout = "1s") inside (deadline = "1s") gives TimedOut, opens true;
-        (deadline = "1s", timeout = "5s") inside () gives DeadlineExceeded, opens false;
+        (deadline = "1s", timeout = secs(5)) inside () gives DeadlineExceeded, opens false;
         (deadline = "1s", timeout = None) inside () gives DeadlineExceeded, opens false;
         () inside (deadline = "1s") gives DeadlineExceeded, opens false;
         (timeout = "5s") inside (timeout = "1s") gives TimedOut, opens false;

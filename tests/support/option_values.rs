@@ -42,6 +42,7 @@ macro_rules! refused_values {
             (base = "18446744073709551615s 1000ms");
             (base = "18446744073709551615.5s 500ms");
             (max = "99999999999999999999999s");
+            (base = "0s");
             (max = "0s");
             (max_retry_after = "-1s");
             (max_elapsed = "0");

@@ -11,6 +11,7 @@ use quote::ToTokens;
 use syn::Path;
 
 pub use self::forms::is_async_closure;
+use self::literals::Value;
 pub use self::parse::Written;
 use self::parse::{Kept, Raw};
 use self::policy::PolicyExpr;
@@ -43,6 +44,9 @@ impl Options {
         let mut raw = Raw::parse(tokens, errors);
         let names_timeout = raw.has("timeout");
         raw.remove_unset();
+        if is_async {
+            check_breaker(&raw, names_timeout, errors);
+        }
         let mut options = Self {
             policy: PolicyExpr::parse(&mut raw, errors),
             delays: raw.take_checked("delays", errors, forms::delays),
@@ -65,14 +69,6 @@ impl Options {
         };
         if !is_async {
             options.check_blocking(errors);
-        }
-        if let (Some(breaker), Some(_), false) =
-            (&options.breaker, &options.deadline, names_timeout)
-        {
-            let message = "this breaker would never hear of a hang: `deadline` is the caller's limit, and \
-                           does not count against the dependency; add `timeout = \"5s\"`, or \
-                           `timeout = None` if the body has a timeout of its own";
-            errors.add(&breaker.key, message);
         }
         options
     }
@@ -132,4 +128,24 @@ impl Options {
             .flatten()
             .next()
     }
+}
+
+/// Refuses a breaker whose attempts only `deadline` would ever end.
+fn check_breaker(raw: &Raw, names_timeout: bool, errors: &mut Errors) {
+    let (Some(breaker), Some(deadline)) = (raw.get("breaker"), raw.get("deadline")) else { return };
+    let limits = (raw.get("timeout").map(literals::duration), literals::duration(deadline));
+    let fix = match limits {
+        _ if !names_timeout => {
+            "add `timeout = \"5s\"`, or `timeout = None` if the body has a timeout of its own"
+        }
+        (Some(Ok(Value::Known(timeout))), Ok(Value::Known(deadline))) if timeout > deadline => {
+            "make `timeout` the shorter of the two"
+        }
+        _ => return,
+    };
+    let message = format!(
+        "this breaker would never hear of a hang: `deadline` is the caller's limit, and does not \
+         count against the dependency; {fix}"
+    );
+    errors.add(&breaker.key, message);
 }

@@ -124,6 +124,10 @@ impl Raw {
         self.named.contains(&name)
     }
 
+    pub fn get(&self, name: &str) -> Option<&Written> {
+        self.values.iter().find(|(option, _)| *option == name).map(|(_, written)| written)
+    }
+
     pub fn take(&mut self, name: &str) -> Option<Written> {
         let index = self.values.iter().position(|(option, _)| *option == name)?;
         Some(self.values.swap_remove(index).1)
