@@ -2,6 +2,7 @@
 
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, TokenStreamExt, quote};
+use syn::buffer::Cursor;
 use syn::ext::IdentExt;
 use syn::parse::discouraged::{AnyDelimiter, Speculative};
 use syn::parse::{ParseStream, Parser};
@@ -39,45 +40,41 @@ pub struct Branch {
 }
 
 /// How much to make of the tokens.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Depth {
     Branches,
     Expressions,
-    MacrosOnly,
 }
 
 impl Invocation {
     pub fn read(name: String, tokens: TokenStream) -> Self {
-        let reading = if name.starts_with("select") { Depth::Branches } else { Depth::Expressions };
-        let read =
-            |reading, tokens| (|input: ParseStream<'_>| pieces(input, reading)).parse2(tokens);
-        // `syn` reports tokens left over in a group, as in `a[b c]`, only once all has been read.
-        let pieces = read(reading, tokens.clone())
-            .or_else(|_| read(Depth::MacrosOnly, tokens))
-            .expect("any tokens can be read one by one");
+        let depth = if name.starts_with("select") { Depth::Branches } else { Depth::Expressions };
+        let read = |input: ParseStream<'_>| pieces(input, depth);
+        let pieces = read.parse2(tokens).expect("any tokens can be read one by one");
         Self { name, pieces }
     }
 }
 
-fn pieces(input: ParseStream<'_>, reading: Depth) -> syn::Result<Vec<Piece>> {
+fn pieces(input: ParseStream<'_>, depth: Depth) -> syn::Result<Vec<Piece>> {
     let mut pieces = Vec::new();
     while !input.is_empty() {
-        pieces.push(piece(input, &pieces, reading)?);
+        pieces.push(piece(input, &pieces, depth)?);
     }
     Ok(pieces)
 }
 
 /// The longest piece of Rust that starts here, or else one token.
-fn piece(input: ParseStream<'_>, before: &[Piece], reading: Depth) -> syn::Result<Piece> {
+fn piece(input: ParseStream<'_>, before: &[Piece], depth: Depth) -> syn::Result<Piece> {
     if may_start_rust(input) && !ends_in_dot(before) {
-        let readers: &[fn(ParseStream<'_>) -> syn::Result<Piece>] = match reading {
+        let readers: &[fn(ParseStream<'_>) -> syn::Result<Piece>] = match depth {
             Depth::Branches => &[branch, code, bare_macro],
             Depth::Expressions => &[code, bare_macro],
-            Depth::MacrosOnly => &[bare_macro],
         };
         for read in readers {
             let fork = input.fork();
-            if let Ok(piece) = read(&fork) {
+            let Ok(piece) = read(&fork) else { continue };
+            // `syn` reports tokens left over in a group, as in `a[b c]`, only at the end of a parse.
+            if read.parse2(tokens_between(input.cursor(), fork.cursor())).is_ok() {
                 input.advance_to(&fork);
                 return Ok(piece);
             }
@@ -87,8 +84,16 @@ fn piece(input: ParseStream<'_>, before: &[Piece], reading: Depth) -> syn::Resul
         return input.parse().map(Piece::Token);
     };
     let (_, _, inside) = input.parse_any_delimiter()?;
-    let reading = if reading == Depth::Branches { Depth::Expressions } else { reading };
-    Ok(Piece::Group(group, pieces(&inside, reading)?))
+    Ok(Piece::Group(group, pieces(&inside, Depth::Expressions)?))
+}
+
+fn tokens_between(mut cursor: Cursor<'_>, end: Cursor<'_>) -> TokenStream {
+    let mut tokens = Vec::new();
+    while let Some((token, next)) = cursor.token_tree().filter(|_| cursor < end) {
+        tokens.push(token);
+        cursor = next;
+    }
+    tokens.into_iter().collect()
 }
 
 fn may_start_rust(input: ParseStream<'_>) -> bool {
