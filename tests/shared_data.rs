@@ -117,7 +117,7 @@ impl Batcher {
             wire.send(self.buffer.clone())?;
             self.buffer.pop();
         }
-        Some(vec![1, 2]).ok_or(Fault::Permanent)
+        Ok(vec![1, 2])
     }
 
     #[retry(keep(self.connection))]

@@ -22,7 +22,7 @@ pub struct Flow {
 }
 
 struct Node {
-    link: Junction,
+    junction: Junction,
     /// The latest failure that has looked back through this node.
     searched_by: Option<Exempt>,
 }
@@ -66,7 +66,7 @@ impl Flow {
     /// Follows a branch on which `take`, the latest step, found nothing. Says whether it was that.
     pub fn undo(&mut self, take: Option<TakeId>) -> bool {
         let Point(Some(latest)) = self.here else { return false };
-        match self.nodes[latest].link {
+        match self.nodes[latest].junction {
             Junction::Took { take: latest, after } if Some(latest) == take => {
                 self.here = after;
                 true
@@ -92,7 +92,8 @@ impl Flow {
     /// The attempt can fail here, which loses all that is in hand.
     pub fn may_fail(&mut self, exempt: &Exempt) {
         self.failures += 1;
-        let mut pending = vec![self.leave()];
+        // What is exempt from this failure stays in hand for the next.
+        let mut pending = vec![if *exempt == Exempt::Nothing { self.leave() } else { self.here }];
         while let Some(point) = pending.pop() {
             let Point(Some(index)) = point else { continue };
             let node = &mut self.nodes[index];
@@ -104,7 +105,7 @@ impl Flow {
                 continue;
             }
             node.searched_by = Some(exempt.clone());
-            match node.link {
+            match node.junction {
                 Junction::Joined(one, other) => pending.extend([one, other]),
                 Junction::Took { take, after } => {
                     let fate = &mut self.takes[take.0];
@@ -123,8 +124,8 @@ impl Flow {
         self.takes[take.0].can_be_lost
     }
 
-    fn add(&mut self, link: Junction) {
+    fn add(&mut self, junction: Junction) {
         self.here = Point(Some(self.nodes.len()));
-        self.nodes.push(Node { link, searched_by: None });
+        self.nodes.push(Node { junction, searched_by: None });
     }
 }
