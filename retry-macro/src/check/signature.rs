@@ -27,7 +27,11 @@ pub fn is_used_up(bounds: &Bounds<'_>) -> bool {
 }
 
 pub fn is_collection(ty: &Type) -> bool {
-    is_among(&type_name(ty), COLLECTIONS)
+    is_collection_name(&type_name(ty))
+}
+
+pub fn is_collection_name(name: &str) -> bool {
+    is_among(name, COLLECTIONS)
 }
 
 /// The type inside all references and wrappers, and whether one of them is a unique borrow.

@@ -39,6 +39,14 @@ fn beside_tokens_that_are_not_rust(events: &mut Buffer) -> Result<()> {
     send(row!(td[class "events"] std::mem::take(events)))
 }
 
+#[retry]
+fn by_assignment(events: &mut Buffer, more: &mut Buffer) -> Result<()> {
+    let batch = (events.clone(), more.clone());
+    *events = Vec::new();
+    *more = vec![];
+    send(batch)
+}
+
 fn main() {
-    let _ = (after_a_loop, after_a_result_that_was_ok, beside_tokens_that_are_not_rust);
+    let _ = (after_a_loop, by_assignment, after_a_result_that_was_ok, beside_tokens_that_are_not_rust);
 }

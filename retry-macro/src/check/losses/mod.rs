@@ -38,7 +38,9 @@ pub struct Loss<'a> {
 /// Whether `body` could hold a take. It is quicker to ask this than to parse it.
 pub fn are_possible(body: &Group, arguments: &[Argument]) -> bool {
     let may_take = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if takes::may_take(&word.to_string()));
-    arguments.iter().any(Argument::is_changeable) || any_token(body.stream(), &may_take)
+    arguments.iter().any(Argument::is_changeable)
+        || any_token(body.stream(), &may_take)
+        || takes::may_assign_collection(body.stream())
 }
 
 pub fn find<'a>(body: &'a Body, outer: Outer<'a>, options: &Options) -> Losses<'a> {

@@ -1,10 +1,14 @@
 //! The ways in which an expression takes data out of something.
 
-use proc_macro2::Ident;
+use std::mem;
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::{BinOp, Expr, ExprCall, ExprMethodCall, Lit};
 
 use super::source::opens;
-use crate::tokens::{bare, callee_name, is_among, last_segment};
+use crate::check::signature::is_collection_name;
+use crate::input::Invocations;
+use crate::tokens::{bare, callee_name, is_among, is_punct, last_segment};
 
 /// Methods that remove the item with a key or an index.
 const REMOVE_ONE: &str = "remove remove_entry try_remove pop pop_entry swap_take shift_take \
@@ -194,6 +198,37 @@ pub fn extends_text(value: &Expr) -> bool {
         Expr::Binary(sum) => matches!(sum.op, BinOp::Add(_)),
         _ => false,
     }
+}
+
+/// Whether `value` is `Vec::new()`, `vec![]` or the like. To assign that is to `clear`.
+pub fn is_empty_collection(value: &Expr, invocations: &Invocations) -> bool {
+    match bare(value) {
+        Expr::Call(call) if call.args.is_empty() => match bare(&call.func) {
+            Expr::Path(function) => {
+                is_collection_name(&function.path.segments[0].ident.to_string())
+            }
+            _ => false,
+        },
+        Expr::Macro(invocation) if last_segment(&invocation.mac.path) == "vec" => {
+            invocations.get(&invocation.mac).is_some_and(|items| items.pieces.is_empty())
+        }
+        _ => false,
+    }
+}
+
+/// Whether an `=` in `tokens` may be followed by such a value.
+pub fn may_assign_collection(tokens: TokenStream) -> bool {
+    let mut follows_equals = false;
+    tokens.into_iter().any(|token| {
+        let is_value = mem::replace(&mut follows_equals, is_punct(Some(&token), '='));
+        match token {
+            TokenTree::Group(group) => may_assign_collection(group.stream()),
+            TokenTree::Ident(word) if is_value => {
+                word == "vec" || is_collection_name(&word.to_string())
+            }
+            _ => false,
+        }
+    })
 }
 
 /// Whether the method only turns its receiver into a `Result` or an `Option`.

@@ -12,7 +12,7 @@ use syn::{
 
 use super::flow::{Exempt, Flow, Point, TakeId};
 use super::source::Source;
-use super::takes::{Position, Taking, Way, extends_text, is_adapter};
+use super::takes::{Position, Taking, Way, extends_text, is_adapter, is_empty_collection};
 use super::variables::Variables;
 use crate::input::{Body, Branch, Invocations, Piece, ends_in_dot};
 use crate::options::Options;
@@ -263,7 +263,11 @@ impl<'a> Walk<'a> {
             return places.elems.iter().for_each(|place| self.overwrite(expr, place, value));
         }
         let source = self.source(place);
-        if !extends_text(value) {
+        let is_local =
+            variable(place).is_some_and(|name| self.variables.locals.get(&name).is_some());
+        if is_empty_collection(value, self.invocations) && !is_local {
+            self.note(expr, &Taking::new(place, Way::Resets), (source, None), Position::Discarded);
+        } else if !extends_text(value) {
             self.note(expr, &Taking::new(place, Way::Overwrites), (source, None), Position::Used);
         }
     }
