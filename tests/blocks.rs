@@ -123,6 +123,21 @@ async fn options_and_the_block_can_use_different_fields_of_self() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_policy_is_read_at_once_and_holds_no_borrow() {
+    async fn push(service: &Service, sizes: &mut Vec<u32>) -> Result<String, Fault> {
+        let last = sizes.last();
+        let result = retrying!(attempts = *last.ok_or(Fault::Permanent)?, async {
+            sizes.push(0);
+            service.send().await
+        });
+        Ok(result.await.unwrap_err().to_string())
+    }
+    let service = Service::dead();
+    assert_eq!(push(&service, &mut vec![4]).await.unwrap(), "call 4 failed");
+    assert_eq!(push(&service, &mut vec![]).await, Err(Fault::Permanent));
+}
+
+#[tokio::test(start_paused = true)]
 async fn limits_end_it_as_they_end_a_function() {
     let service = Service::dead();
     let result =

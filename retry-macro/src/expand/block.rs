@@ -30,7 +30,10 @@ pub fn block(block: RetriedBlock, options: &Options) -> TokenStream {
     let (import, policy, retry_loop) =
         (state.import_runtime(), state.declare_policy(), steps.whole());
     match (is_async, capture) {
-        (true, capture) => code!(#import async #capture { #policy #retry_loop }),
+        (true, capture) => {
+            let (hand_over, take_over) = state.move_policy();
+            code!(#import #policy #hand_over async #capture { #take_over #retry_loop })
+        }
         (false, Some(capture)) => code!(#import __retry::run(#capture || { #policy #retry_loop })),
         (false, None) => code!(#import #policy #retry_loop),
     }

@@ -44,6 +44,20 @@ impl<'a> OptionState<'a> {
         }
     }
 
+    /// A statement for each side of an `async` that has no `move`, with which it owns the policy.
+    /// The move never runs, so that the future holds the policy once.
+    pub fn move_policy(&self) -> (TokenStream, TokenStream) {
+        if self.options.policy.is_const {
+            return (code!(), code!());
+        }
+        (
+            code!(let __policy = __retry::Owned(__policy);),
+            code!(if false && return __retry::never() {
+                let _moved = __policy;
+            }),
+        )
+    }
+
     /// Declares all the rest. `arguments` takes the arguments in, which ends the limits' view of them.
     pub fn declare(&self, arguments: &TokenStream) -> TokenStream {
         let Options { cancel, shutdown, delays, progress, budget, breaker, bind, .. } =

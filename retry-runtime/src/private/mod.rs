@@ -4,6 +4,7 @@ mod arguments;
 mod inspect;
 
 pub use std::any::type_name_of_val;
+use std::ops::Deref;
 pub use std::option::Option::{None, Some};
 pub use std::pin::pin;
 pub use std::result::Result::{Err, Ok};
@@ -26,6 +27,18 @@ pub use crate::time::{Mode, wait, wait_blocking};
 
 /// What a block with `report` gives, if its body gives `R`.
 pub type ReportOf<R> = Result<<R as Fallible>::Value, RetryError<<R as Fallible>::Error>>;
+
+/// A policy that is not `Copy`, so that an async block can take it with no `move`.
+pub struct Owned(pub Policy);
+
+impl Deref for Owned {
+    type Target = Policy;
+
+    #[inline]
+    fn deref(&self) -> &Policy {
+        &self.0
+    }
+}
 
 /// Runs a blocking attempt. The bound lets the closure return a borrow of what it captures.
 pub fn run<R>(attempt: impl FnOnce() -> R) -> R {
