@@ -67,7 +67,7 @@ pub enum Interrupted {
 }
 
 impl Interrupted {
-    /// The reason of a call that this ends. A `TimedOut` can do so only from an enclosing call.
+    /// The reason of a call that this ends. A `TimedOut` ends only an attempt.
     pub(crate) fn reason(self) -> Reason {
         match self {
             Self::Cancelled => Reason::Cancelled,
@@ -194,6 +194,7 @@ impl<E> RetryError<E> {
     }
 
     /// The latest error of the body's. It is an earlier attempt's if the last was [`interrupted`](Self::interrupted).
+    /// With an idempotency key, it is also the latest that may have acted, if the ones after it were not sent.
     pub fn last_error(&self) -> Option<&E> {
         self.last_error.as_ref()
     }

@@ -36,8 +36,8 @@ impl Loop<'_> {
             let room = if keeps_values { code!(__retry::None) } else { code!(()) };
             code!(let mut __earlier = __retry::Earlier::new(#room);)
         });
-        let keep_result =
-            self.keeps_earlier().then(|| code!(__earlier.keep(&mut __call, #last_result);));
+        let take_in_result =
+            self.keeps_earlier().then(|| code!(__earlier.take_in(&mut __call, #last_result);));
         let begin = self.has_scope().then(|| code!(let __scope = __call.begin(&mut #terms);));
         let bind = (self.options.bind.as_ref().zip(self.state.key()))
             .map(|(name, key)| code!(let #name = __call.describe(&mut #terms, #key);));
@@ -61,7 +61,7 @@ impl Loop<'_> {
                     let __retry::Some(__wait) = (#judge) else { break 'call #last_result };
                     #notify
                     #wait_with_result
-                    #keep_result
+                    #take_in_result
                     __wait
                 };
                 #wait_without_result

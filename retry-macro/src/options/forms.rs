@@ -66,7 +66,7 @@ pub fn is_async_closure(value: &Expr) -> bool {
 }
 
 /// Refuses `Budget::new()` in the attribute, which would start afresh at each use and never act.
-pub fn shared(written: Written, kind: &str) -> syn::Result<Written> {
+pub fn guard(written: Written, kind: &str) -> syn::Result<Written> {
     let mut root = bare(&written.value);
     loop {
         root = match root {

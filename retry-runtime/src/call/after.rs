@@ -58,7 +58,7 @@ impl Call {
                 guards.credit(true, terms.function, terms.mode);
             }
         } else if !failure.is_not_ready() {
-            tell_breaker(is_transient, cause, terms);
+            weigh_failure(is_transient, cause, terms);
         }
         let is_unsent = terms.has_key && failure.finding().is_unsent;
         self.latest_effect = Some(if is_unsent { Effect::Unsent } else { Effect::Unknown });
@@ -88,7 +88,7 @@ impl Call {
         self.attempts = self.attempts.saturating_add(1);
         self.latest_effect = Some(Effect::Unknown);
         let cause = &|| Some(why.into());
-        tell_breaker(false, cause, terms);
+        weigh_failure(false, cause, terms);
         self.interrupt(why, terms, cause);
     }
 
@@ -157,7 +157,7 @@ impl Call {
 }
 
 /// Tells the breaker what a failed attempt shows about the dependency, if it shows anything.
-fn tell_breaker(is_transient: bool, cause: FindCause<'_>, terms: &Terms<'_>) {
+fn weigh_failure(is_transient: bool, cause: FindCause<'_>, terms: &Terms<'_>) {
     let Some(guards) = terms.guards.as_ref().filter(|guards| guards.breaker().is_some()) else {
         return;
     };

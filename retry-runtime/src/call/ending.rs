@@ -64,7 +64,7 @@ impl<E, V> Earlier<E, V> {
     }
 
     /// Takes in the result of the attempt that has just failed, if one has.
-    pub fn keep<T>(&mut self, call: &mut Call, result: Option<Result<T, E>>)
+    pub fn take_in<T>(&mut self, call: &mut Call, result: Option<Result<T, E>>)
     where
         V: Room<T>,
     {
@@ -104,7 +104,10 @@ impl<E, V> Earlier<E, V> {
     {
         match self.returned_value(call, last) {
             Some(value) => Ok(Ok(value)),
-            None => call.conclude(self.error.map(Err)),
+            None => match self.interruption(call) {
+                Some(why) => Err(why),
+                None => self.error.map(Err).ok_or(Interrupted::TimedOut),
+            },
         }
     }
 
@@ -122,14 +125,13 @@ impl<E, V> Earlier<E, V> {
     where
         V: Room<T>,
     {
-        let interruption = call.interruption;
         if let Some(value) = self.returned_value(call, last) {
             return Ok(value);
         }
         let interrupted = match self.ending {
             Ending::Error => None,
             Ending::CutOff(why) if call.reason != Reason::Cancelled => Some(why),
-            Ending::CutOff(_) | Ending::NoError => interruption,
+            Ending::CutOff(_) | Ending::NoError => call.interruption,
         };
         Err(RetryError {
             attempts: call.attempts,
@@ -147,12 +149,13 @@ impl<E, V> Earlier<E, V> {
     {
         match last {
             Some(Ok(value)) if call.interruption.is_none() => return Some(value),
-            last => self.keep(call, last),
+            last => self.take_in(call, last),
         }
-        // A refusal, too, says that nothing was sent.
-        if self.may_have_acted && call.interruption == Some(Interrupted::CircuitOpen) {
-            call.interruption = None;
-        }
-        self.value.swap(None).filter(|_| call.interruption.is_none())
+        self.value.swap(None).filter(|_| self.interruption(call).is_none())
+    }
+
+    /// The interruption that speaks for the call. A breaker's refusal, too, says that nothing was sent.
+    fn interruption(&self, call: &Call) -> Option<Interrupted> {
+        call.interruption.filter(|why| !self.may_have_acted || *why != Interrupted::CircuitOpen)
     }
 }

@@ -180,7 +180,7 @@ fn is_key(operand: &Expr, receiver: &Expr) -> bool {
         (Expr::Reference(_), _) => true,
         _ if is_number(operand) => false,
         (_, Expr::Field(_)) => true,
-        (_, receiver) => is_guard(receiver),
+        (_, receiver) => is_open_lock(receiver),
     }
 }
 
@@ -247,10 +247,10 @@ pub fn without_adapters(expr: &Expr) -> &Expr {
 }
 
 /// Whether `expr` is the guard of a lock that it opens.
-pub fn is_guard(expr: &Expr) -> bool {
+pub fn is_open_lock(expr: &Expr) -> bool {
     let Expr::MethodCall(call) = without_adapters(expr) else { return false };
     match call.method.to_string().as_str() {
-        "unwrap" | "expect" => is_guard(&call.receiver),
+        "unwrap" | "expect" => is_open_lock(&call.receiver),
         method => opens(method),
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use syn::{Expr, Pat, Type};
 
 use super::source::{Access, Source, root_of};
-use super::takes::{Taking, Way, is_guard, without_adapters};
+use super::takes::{Taking, Way, is_open_lock, without_adapters};
 use crate::check::scopes::Scopes;
 use crate::check::signature::is_collection;
 use crate::input::{Argument, bindings, type_name};
@@ -113,7 +113,7 @@ impl<'a> Variables<'a> {
     /// Whether the next attempt would do the same, although `taking` takes from `source`.
     fn is_harmless(&self, taking: &Taking<'_>, source: &Source) -> bool {
         // A take through a guard is one from the place that holds the lock.
-        let is_locked = is_guard(taking.from)
+        let is_locked = is_open_lock(taking.from)
             && root_variable(taking.from)
                 .is_some_and(|root| source.place.starts_with(label(&root)));
         let place = if is_locked { Some(source.place.clone()) } else { field_path(taking.from) };
