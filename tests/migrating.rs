@@ -34,11 +34,8 @@ fn max_elapsed_leaves_out_an_exact_fit() {
 }
 
 #[test]
-fn a_signal_that_never_comes_makes_a_loop_with_no_end() {
+fn the_largest_count_makes_a_loop_with_no_end() {
     let service = Service::failing(10_000);
-    let recording = record_blocking(|| {
-        retrying!(attempts = "unlimited", shutdown = std::future::pending::<()>(), || service
-            .call())
-    });
+    let recording = record_blocking(|| retrying!(attempts = u32::MAX, || service.call()));
     assert_eq!(recording.output, Ok(10_001));
 }

@@ -61,8 +61,7 @@ impl PolicyExpr {
             }
             Some(Value::Known(AttemptsLiteral::Unlimited)) => {
                 let message = "\"unlimited\" `attempts` could run for ever; add `max_elapsed`, \
-                               `deadline`, `cancel` or `shutdown`, which may be \
-                               `std::future::pending::<()>()` if that is meant";
+                               `deadline`, `cancel` or `shutdown`, or write `u32::MAX` if that is meant";
                 errors.add(written.value, message);
             }
             None => {}
