@@ -75,6 +75,7 @@ impl Source {
 
     /// What `call` returns, whose receiver this is.
     pub fn method(self, call: &ExprMethodCall) -> Self {
+        const ITERATES: &str = "iter values chunks lines whitespace components ancestors segments";
         let name = call.method.to_string();
         let access = match self.access {
             _ if opens(&name) && (call.args.is_empty() || name.starts_with("with_")) => {
@@ -88,7 +89,7 @@ impl Source {
             }
             _ => Access::Private,
         };
-        let iterates = ["iter", "values", "chunks"].iter().any(|word| name.contains(word));
+        let iterates = ITERATES.split(' ').any(|word| name.contains(word));
         Self { access, is_iterated: self.is_iterated || iterates, ..self }
     }
 
