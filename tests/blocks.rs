@@ -5,7 +5,7 @@ mod support;
 use std::cell::Cell;
 use std::error::Error;
 use std::fmt::Display;
-use std::io;
+use std::io::{self, Read, Seek};
 
 use retry_runtime::testing::{record, record_blocking};
 use retry_runtime::{
@@ -302,4 +302,33 @@ fn data_may_be_cleared_after_the_last_step_that_can_fail() {
         Ok::<_, Fault>((first, std::mem::take(&mut batch)))
     });
     assert_eq!((sent, batch), (Ok((Some(1), vec![1, 2, 3])), vec![]));
+}
+
+#[test]
+fn a_stream_may_be_read_once_or_after_it_is_rewound() {
+    let (service, mut source, mut byte) = (Service::failing(2), io::Cursor::new("text"), [0]);
+    assert_eq!(retrying!(|| source.read(&mut byte)).unwrap(), 1);
+    let text = retrying!(delays = "0s", || -> io::Result<_> {
+        let mut text = String::new();
+        source.rewind()?;
+        source.read_to_string(&mut text)?;
+        service.call()?;
+        Ok(text)
+    });
+    assert_eq!(text.unwrap(), "text");
+}
+
+#[test]
+fn to_look_at_the_parts_of_a_text_takes_nothing_from_it() {
+    #[retry]
+    fn first_words(text: &str, more: String) -> Result<usize, ()> {
+        let (line, word) = (text.lines().next(), more.lines().next());
+        Ok(line.ok_or(())?.len() + word.ok_or(())?.len())
+    }
+    let url = String::from("a b/c");
+    let parts = retrying!(|| {
+        let (first, last) = (url.split_whitespace().next(), url.rsplit('/').next());
+        first.zip(last).ok_or(())
+    });
+    assert_eq!((parts, first_words("ab\nc", "d".into())), (Ok(("a", "c")), Ok(3)));
 }

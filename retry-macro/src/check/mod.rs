@@ -75,10 +75,8 @@ pub fn block(body: &Group, options: &Options, errors: &mut Errors) {
             errors.add(&kept.expr, format!("the block uses no `{name}` to keep"));
         }
     }
-    if losses::are_possible(body, &[]) {
-        for loss in losses::find(&Body::parse(body), Outer::Captures, options).refused {
-            errors.add(loss.expr, loss.message);
-        }
+    for loss in losses::find(&Body::parse(body), Outer::Captures, options).refused {
+        errors.add(loss.expr, loss.message);
     }
 }
 

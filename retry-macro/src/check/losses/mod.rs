@@ -2,6 +2,7 @@
 
 mod flow;
 mod source;
+mod streams;
 mod takes;
 mod variables;
 mod walk;

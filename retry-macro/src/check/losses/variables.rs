@@ -26,7 +26,7 @@ pub struct Variables<'a> {
     pub locals: Scopes<Option<Source>>,
     /// How often each variable from outside has been named so far, as `name` or as `name.field`.
     reads: BTreeMap<String, usize>,
-    /// The places that `send` has been called on.
+    /// The places that the attempt has sent a request on, or has wound to a position.
     sent_on: BTreeSet<String>,
 }
 
@@ -47,6 +47,12 @@ impl<'a> Variables<'a> {
             Some(source) => source.clone(),
             None => self.outer_source(name),
         }
+    }
+
+    /// The source of `name`, if a block has captured it. `self` is no stream.
+    pub fn captured(&self, name: &str) -> Option<Source> {
+        let is_captured = matches!(self.outer, Outer::Captures) && self.locals.get(name).is_none();
+        self.outer_source(name).filter(|source| is_captured && source.place != "self")
     }
 
     /// The source of a name that the body has not declared.

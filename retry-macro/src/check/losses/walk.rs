@@ -12,11 +12,12 @@ use syn::{
 
 use super::flow::{Exempt, Flow, Point, TakeId};
 use super::source::Source;
+use super::streams;
 use super::takes::{Position, Taking, Way, extends_text, is_adapter, is_empty_collection};
 use super::variables::Variables;
 use crate::input::{Body, Branch, Invocations, Piece, ends_in_dot};
 use crate::options::Options;
-use crate::tokens::{bare, callee_name, captured_names, last_segment, text, variable};
+use crate::tokens::{bare, callee_name, captured_names, is_among, last_segment, text, variable};
 
 /// An expression that takes data out of something that the next attempt needs.
 pub struct Take<'a> {
@@ -185,6 +186,7 @@ impl<'a> Walk<'a> {
             }
             Expr::ForLoop(each) => {
                 let items = self.source(&each.expr).map(Source::item);
+                self.note_stream(&each.expr, streams::of_loop(&each.expr));
                 self.repeated(&each.body, |this| this.declare(&each.pat, items.as_ref()));
             }
             Expr::Closure(_) => _ = self.operand(expr, None),
@@ -233,8 +235,15 @@ impl<'a> Walk<'a> {
         if is_adapter(call) {
             return Traced { source, ..receiver };
         }
-        if call.method == "send" {
+        if is_among(&call.method.to_string(), "send write_all seek rewind") {
             self.variables.send_on(&call.receiver);
+        }
+        if let Some(take) = self.note_stream(expr, streams::of_method(call)) {
+            return Traced {
+                source,
+                take: streams::is_one_read(call).then_some(take),
+                variable: None,
+            };
         }
         let take = Taking::of_method(call, position).and_then(|taking| {
             let ends = if taking.method.is_some() {
@@ -252,6 +261,7 @@ impl<'a> Walk<'a> {
         let mut operands = call.args.iter().map(|operand| self.source(operand));
         let (first, second) = (operands.next().flatten(), operands.next().flatten());
         operands.for_each(drop);
+        self.note_stream(expr, streams::of_call(call));
         let take = Taking::of_call(call)
             .and_then(|taking| self.note(expr, &taking, (first.clone(), second), position));
         Traced { source: Source::of_call(call, first), take, variable: None }
@@ -298,6 +308,12 @@ impl<'a> Walk<'a> {
             position == Position::Discarded && taking.to.is_none() && !shrinks_argument;
         self.takes.push(Take { expr, place: source.place, shrinks_argument, can_be_lost: false });
         Some(self.flow.take(is_discarded, self.known_ok.clone()))
+    }
+
+    /// Notes that `expr` reads from `stream`, if that is one of the variables around a block.
+    fn note_stream(&mut self, expr: &'a Expr, stream: Option<&Expr>) -> Option<TakeId> {
+        let source = self.variables.captured(&variable(stream?)?)?;
+        self.note(expr, &Taking::new(stream?, Way::Receives), (Some(source), None), Position::Used)
     }
 
     fn can_fail(&self, expr: &Expr, position: Position) -> bool {
