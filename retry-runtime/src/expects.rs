@@ -18,9 +18,10 @@ use crate::transient::{AsError, Sealed};
 
 /// What an attempt must return.
 #[diagnostic::on_unimplemented(
-    message = "`#[retry]` needs a function that returns a `Result`, not `{Self}`",
+    message = "a retried body must return a `Result`, not `{Self}`",
     label = "not a `Result`",
-    note = "return `Result<_, E>`, with `Err` for the failures to retry"
+    note = "return `Result<_, E>`, with `Err` for the failures to retry;",
+    note = "await a future inside the body, as in `retrying!(async {{ send().await }})`"
 )]
 pub trait Fallible {
     /// The `Ok` type.

@@ -17,7 +17,8 @@ pub fn block(block: RetriedBlock, options: &Options) -> TokenStream {
     let output_span = at(body.span());
     let mut output = match output {
         Some(declared) => code!(#declared),
-        None => quote_spanned!(output_span=> ::core::result::Result<_, _>),
+        None if options.report => quote_spanned!(output_span=> ::core::result::Result<_, _>),
+        None => quote_spanned!(output_span=> _),
     };
     if options.report {
         output = code!(__retry::ReportOf<#output>);

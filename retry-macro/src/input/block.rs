@@ -33,6 +33,12 @@ impl RetriedBlock {
         let follows_comma = |index: usize| index == 0 || is_punct(options.get(index - 1), ',');
         let is_start = |&index: &usize| follows_comma(index) && opens_block(&options[index..]);
         let Some(start) = (0..options.len()).find(is_start) else {
+            let opens_closure =
+                |&index: &usize| follows_comma(index) && is_punct(options.get(index), '|');
+            if let Some(bar) = (0..options.len()).find(opens_closure) {
+                let message = "the closure takes no parameters; for the attempt's number, add `bind = attempt`";
+                return fail(&options[bar], message);
+            }
             let culprit = options.last().map_or_else(Span::call_site, TokenTree::span);
             return Err(syn::Error::new(culprit, format!("there is no block to retry; {FORMS}")));
         };
