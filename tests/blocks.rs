@@ -201,6 +201,14 @@ async fn one_written_type_is_enough_wherever_it_stands() {
     in_the_signature(&service).await.unwrap_err();
     assert_eq!(service.calls(), 3);
 
+    let endless: anyhow::Result<()> = retrying!(async {
+        loop {
+            service.send().await?;
+        }
+    })
+    .await;
+    assert_eq!((endless.is_err(), service.calls()), (true, 6));
+
     let service = Service::failing(1);
     let on_the_variable: Result<_, Box<dyn Error>> =
         retrying!(async { Ok(service.send().await?) }).await;

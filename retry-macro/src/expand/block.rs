@@ -42,7 +42,7 @@ pub fn block(block: RetriedBlock, options: &Options) -> TokenStream {
 
 /// Whether `body` makes or converts a result, as `Ok(send()?)` does, and writes no type for it.
 fn may_leave_type_open(body: &Group) -> bool {
-    const OPEN: &str = "Ok Err into try_into from parse collect";
+    const OPEN: &str = "Ok Err into try_into from parse collect loop";
     let is_open = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if is_among(&word.to_string(), OPEN));
     // One in brackets may be a closure's result, and not the body's.
     let is_written = |pair: &[TokenTree]| is_word(pair.first(), "Ok") && is_punct(pair.last(), ':');
