@@ -133,3 +133,18 @@ mod blocks {
         assert_eq!(total, copies.concat().len() as u64);
     }
 }
+
+mod polling {
+    retry_snippet::snippet!("blocks.md", "Poll until it is ready");
+
+    #[tokio::test]
+    async fn it_polls_for_a_minute_and_then_fails() {
+        let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/state");
+        std::fs::write(path, "pending\n").unwrap();
+        let recording = retry_runtime::testing::record(outcome(path)).await;
+        assert_eq!(recording.output.unwrap_err().kind(), ErrorKind::TimedOut);
+        assert_eq!(recording.waits.len(), 59);
+        std::fs::write(path, "done").unwrap();
+        assert_eq!(outcome(path).await.unwrap(), "done");
+    }
+}
