@@ -329,7 +329,7 @@ fn a_stream_may_be_read_once_or_after_it_is_rewound() {
 #[test]
 fn to_look_at_the_parts_of_a_text_takes_nothing_from_it() {
     #[retry]
-    fn first_words(text: &str, more: String) -> Result<usize, ()> {
+    fn first_words(text: &str, more: &str) -> Result<usize, ()> {
         let (line, word) = (text.lines().next(), more.lines().next());
         Ok(line.ok_or(())?.len() + word.ok_or(())?.len())
     }
@@ -338,5 +338,5 @@ fn to_look_at_the_parts_of_a_text_takes_nothing_from_it() {
         let (first, last) = (url.split_whitespace().next(), url.rsplit('/').next());
         first.zip(last).ok_or(())
     });
-    assert_eq!((parts, first_words("ab\nc", "d".into())), (Ok(("a", "c")), Ok(3)));
+    assert_eq!((parts, first_words("ab\nc", "d")), (Ok(("a", "c")), Ok(3)));
 }

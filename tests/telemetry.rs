@@ -78,14 +78,14 @@ fn retries_and_a_recovery_are_info_and_giving_up_is_one_warning() {
 /// The block learns its error's type only from the signature, after the loop has been compiled.
 #[test]
 fn a_block_logs_what_the_function_around_it_would() {
-    fn time_out() -> io::Result<()> {
+    fn time_out() -> io::Result<u8> {
         Err(io::ErrorKind::TimedOut.into())
     }
     macro_rules! assert_same_logs {
         ($error:ty, $body:block) => {{
             #[retry(jitter = "none")]
-            fn function() -> Result<(), $error> $body
-            fn block() -> Result<(), $error> {
+            fn function() -> Result<u8, $error> $body
+            fn block() -> Result<u8, $error> {
                 retrying!(jitter = "none", || $body)
             }
             let [expected, logged] = [logs(function), logs(block)].map(|[_, debug]| debug.join("\n"));
@@ -94,8 +94,8 @@ fn a_block_logs_what_the_function_around_it_would() {
         }};
     }
     for logged in [
-        assert_same_logs!(io::Error, { Ok(time_out()?) }),
-        assert_same_logs!(anyhow::Error, { Ok(time_out()?) }),
+        assert_same_logs!(io::Error, { Ok(time_out()? + 1) }),
+        assert_same_logs!(anyhow::Error, { Ok(time_out()? + 1) }),
     ] {
         assert!(logged.contains(r#"error="timed out""#) && logged.contains("cause="), "{logged}");
     }

@@ -2,7 +2,7 @@
 //! for expressions.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
@@ -26,12 +26,9 @@ impl<'a> OptionState<'a> {
 
     /// Makes the runtime known as `__retry`.
     pub fn import_runtime(&self) -> TokenStream {
-        match &self.options.runtime {
-            Some(runtime) => quote!(use #runtime::__private as __retry;),
-            None => quote!(
-                use ::retry_runtime::__private as __retry;
-            ),
-        }
+        let renamed = self.options.runtime.as_ref().map(ToTokens::to_token_stream);
+        let runtime = renamed.unwrap_or_else(|| quote!(::retry_runtime));
+        quote!(use #runtime::__private as __retry;)
     }
 
     /// Declares the policy. That stands apart, since it may have to come ahead of an async block.
