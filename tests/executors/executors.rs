@@ -8,7 +8,7 @@ use retry_runtime::{Interrupted, retry, testing};
 #[retry(base = base, jitter = "equal", timeout = "20ms", deadline = Duration::MAX, bind = attempt)]
 async fn flaky(base: Duration) -> Result<u32, Interrupted> {
     match attempt.number() {
-        1 => Err(Interrupted::Cancelled),
+        1 => Err(Interrupted::CircuitOpen),
         2 => std::future::pending().await,
         number => Ok(number),
     }
