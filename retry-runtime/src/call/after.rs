@@ -147,7 +147,8 @@ impl Call {
     }
 
     /// The wait before the next attempt, or the reason why there is none.
-    #[inline]
+    // With its two steps inlined too, a retry takes a few nanoseconds less.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn plan_wait(&mut self, hint: Duration, terms: &mut Terms<'_>) -> Result<Duration, Reason> {
         self.check_count(terms)?;
         let wait = self.schedule.next(terms.policy, terms.delays.as_deref_mut(), hint)?;

@@ -78,7 +78,7 @@ impl<'a> Terms<'a> {
     }
 
     /// Refuses a wait after which no attempt could begin. Only a limit that is set reads the clock.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn check_wait(&self, wait: Duration) -> Result<(), Reason> {
         // Only async functions set the caller's limits, so they are on that clock.
         if self.callers_limit().is_some_and(|limit| after(now(Mode::Async), wait) >= limit) {

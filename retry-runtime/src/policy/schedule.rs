@@ -40,7 +40,7 @@ impl Schedule {
 
     /// The next wait, where [`has_next`](Self::has_next): the server's `hint` unless that is zero,
     /// else a delay, else the backoff.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[allow(clippy::cast_precision_loss, reason = "`latest` only sets the range of a later draw")]
     pub(crate) fn next(
         &mut self,
