@@ -109,6 +109,11 @@ pub fn field_path(expr: &Expr) -> Option<String> {
     }
 }
 
+/// The `self` of such a path as `self.buffer`.
+pub fn root_of(place: &str) -> &str {
+    place.split('.').next().unwrap_or(place)
+}
+
 pub fn any_token(tokens: TokenStream, test: &impl Fn(&TokenTree) -> bool) -> bool {
     tokens.into_iter().any(|token| match token {
         TokenTree::Group(group) => any_token(group.stream(), test),

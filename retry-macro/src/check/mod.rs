@@ -18,7 +18,7 @@ pub use self::supply::{Plan, Supply};
 use crate::errors::{Errors, fail};
 use crate::input::{Argument, Body, Function, Kind, Repeated};
 use crate::options::Options;
-use crate::tokens::{any_token, has_word, label, text, uses_of};
+use crate::tokens::{any_token, has_word, label, root_of, text, uses_of};
 
 /// A plan for each argument that the body uses, or `None` if no loop around the body could compile.
 pub fn function(function: &Function, options: &Options, errors: &mut Errors) -> Option<Vec<Plan>> {
@@ -69,7 +69,7 @@ pub fn function(function: &Function, options: &Options, errors: &mut Errors) -> 
 /// A block has no arguments to plan for: each attempt borrows the variables around it.
 pub fn block(body: &Group, options: &Options, errors: &mut Errors) {
     for kept in &options.keep {
-        let name = kept.root();
+        let name = root_of(&kept.path);
         let is_name = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if label(&text(word)) == name);
         if !any_token(body.stream(), &is_name) {
             errors.add(&kept.expr, format!("the block uses no `{name}` to keep"));
@@ -115,7 +115,7 @@ fn check_keep(
         if kept.is_inherited || taken.iter().any(|place| kept.covers(place)) {
             continue;
         }
-        let name = kept.root();
+        let name = root_of(&kept.path);
         let is_cloned =
             |plan: &Plan| plan.argument.label() == name && matches!(plan.supply, Supply::Cloned);
         let message = if labels.is_empty() {

@@ -37,11 +37,6 @@ pub struct Kept {
 }
 
 impl Kept {
-    /// The `self` of `self.connection`.
-    pub fn root(&self) -> &str {
-        self.path.split('.').next().unwrap_or_default()
-    }
-
     /// Whether it names `place`, or something that `place` is a field of.
     pub fn covers(&self, place: &str) -> bool {
         place.strip_prefix(&self.path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))

@@ -12,13 +12,12 @@ use std::collections::BTreeSet;
 use proc_macro2::{Group, TokenTree};
 use syn::Expr;
 
-use self::source::root_of;
 pub use self::variables::Outer;
 use self::variables::Variables;
 use self::walk::Take;
 use crate::input::{Argument, Body};
 use crate::options::Options;
-use crate::tokens::any_token;
+use crate::tokens::{any_token, root_of};
 
 #[derive(Default)]
 pub struct Losses<'a> {

@@ -150,8 +150,3 @@ fn is_accessor(call: &ExprMethodCall, name: &str) -> bool {
     let verb = name.split('_').next().unwrap_or(name);
     call.args.is_empty() && field_path(&call.receiver).is_some() && !is_among(verb, MAKE_VALUES)
 }
-
-/// The `self` of `self.buffer`.
-pub fn root_of(place: &str) -> &str {
-    place.split('.').next().unwrap_or(place)
-}

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use syn::{Expr, Pat, Type};
 
-use super::source::{Access, Source, root_of};
+use super::source::{Access, Source};
 use super::takes::{Taking, Way, is_open_lock, without_adapters};
 use crate::check::scopes::Scopes;
 use crate::check::signature::is_collection;
 use crate::input::{Argument, bindings, type_name};
-use crate::tokens::{bare, field_path, label, text, variable};
+use crate::tokens::{bare, field_path, label, root_of, text, variable};
 
 /// The variables that a body finds around it.
 #[derive(Clone, Copy)]
@@ -49,9 +49,14 @@ impl<'a> Variables<'a> {
         }
     }
 
+    /// Whether the body itself has declared `name`.
+    pub fn is_local(&self, name: &str) -> bool {
+        self.locals.get(name).is_some()
+    }
+
     /// The source of `name`, if a block has captured it. `self` is no stream.
     pub fn captured(&self, name: &str) -> Option<Source> {
-        let is_captured = matches!(self.outer, Outer::Captures) && self.locals.get(name).is_none();
+        let is_captured = matches!(self.outer, Outer::Captures) && !self.is_local(name);
         self.outer_source(name).filter(|source| is_captured && source.place != "self")
     }
 
@@ -76,7 +81,7 @@ impl<'a> Variables<'a> {
 
     /// Notes that the body names the variable `name`, or just one `field` of it.
     pub fn read(&mut self, name: &str, field: Option<&str>) {
-        if self.locals.get(name).is_none() {
+        if !self.is_local(name) {
             let place = match field {
                 Some(field) => format!("{}.{field}", label(name)),
                 None => label(name).into(),
@@ -161,13 +166,13 @@ impl<'a> Variables<'a> {
     /// The argument that the user knows as `name`, unless a local shadows it here.
     fn argument(&self, name: &str) -> Option<&'a Argument> {
         let argument = self.arguments().iter().find(|argument| argument.label() == name)?;
-        self.locals.get(name).is_none().then_some(argument)
+        (!self.is_local(name)).then_some(argument)
     }
 
     /// Whether the body has named `place` just once so far, and so has not used what it held.
     fn is_first_read(&self, place: &str) -> bool {
         let root = root_of(place);
-        if is_static(root) || self.locals.get(root).is_some() {
+        if is_static(root) || self.is_local(root) {
             return false;
         }
         let count = |place: &str| self.reads.get(place).copied().unwrap_or(0);

@@ -273,8 +273,7 @@ impl<'a> Walk<'a> {
             return places.elems.iter().for_each(|place| self.overwrite(expr, place, value));
         }
         let source = self.source(place);
-        let is_local =
-            variable(place).is_some_and(|name| self.variables.locals.get(&name).is_some());
+        let is_local = variable(place).is_some_and(|name| self.variables.is_local(&name));
         if is_empty_collection(value, self.invocations) && !is_local {
             self.note(expr, &Taking::new(place, Way::Resets), (source, None), Position::Discarded);
         } else if !extends_text(value) {
