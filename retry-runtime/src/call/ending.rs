@@ -12,10 +12,16 @@ impl Call {
     /// What has interrupted the call instead.
     #[inline]
     pub fn conclude<R>(&self, last: Option<R>) -> Result<R, Interrupted> {
-        match self.interruption {
-            Some(why) => Err(why),
-            None => last.ok_or(Interrupted::TimedOut),
-        }
+        unless_interrupted(self.interruption, last)
+    }
+}
+
+/// An attempt that has left no result, in a call that nothing interrupted, has timed out.
+#[inline]
+fn unless_interrupted<R>(why: Option<Interrupted>, last: Option<R>) -> Result<R, Interrupted> {
+    match why {
+        Some(why) => Err(why),
+        None => last.ok_or(Interrupted::TimedOut),
     }
 }
 
@@ -104,10 +110,7 @@ impl<E, V> Earlier<E, V> {
     {
         match self.returned_value(call, last) {
             Some(value) => Ok(Ok(value)),
-            None => match self.interruption(call) {
-                Some(why) => Err(why),
-                None => self.error.map(Err).ok_or(Interrupted::TimedOut),
-            },
+            None => unless_interrupted(self.interruption(call), self.error.map(Err)),
         }
     }
 

@@ -41,7 +41,7 @@ impl Schedule {
     /// The next wait, where [`has_next`](Self::has_next): the server's `hint` unless that is zero,
     /// else a delay, else the backoff.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    #[allow(clippy::cast_precision_loss, reason = "`latest` only sets the range of a later draw")]
+    #[allow(clippy::cast_precision_loss, reason = "`latest` only bounds a later draw or extension")]
     pub(crate) fn next(
         &mut self,
         policy: &Policy,
