@@ -12,9 +12,6 @@ use crate::error::Reason;
 
 const TARGET: &str = "retry_runtime";
 
-/// Finds an attempt's cause, which takes work.
-pub(crate) type FindCause<'a> = &'a dyn Fn() -> Option<Cause>;
-
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
     Retrying(Duration),
@@ -30,7 +27,7 @@ fn function_path(mut name: &'static str) -> &'static str {
     name
 }
 
-/// Logs `event`. Its `cause` and `elapsed` take work, and so are found only if someone listens.
+/// Logs `event`. Its `elapsed` takes work, and so is found only if someone listens.
 ///
 /// A plain call has not read the clock before it fails, so the first `elapsed()` starts the count.
 /// A subscriber at WARN wants that count in the last event only, and so it is started for it here.
@@ -39,7 +36,7 @@ pub(crate) fn log(
     name: &'static str,
     attempt: u32,
     event: Event,
-    cause: FindCause<'_>,
+    cause: Option<&Cause>,
     elapsed: &mut dyn FnMut() -> Option<Duration>,
 ) {
     #[cfg(feature = "tracing")]
@@ -55,7 +52,7 @@ pub(crate) fn log(
         let attempt = i64::from(attempt);
         let function = || function_path(name);
         let mut elapsed = || elapsed().map(field::debug);
-        let cause = || cause().map(field::display);
+        let cause = cause.map(field::display);
         // One call site for each level, since each adds a kilobyte to every program.
         let (level, message, wait, reason) = match event {
             Event::Retrying(wait) => (Level::INFO, "retrying", Some(field::debug(wait)), None),
@@ -71,11 +68,11 @@ pub(crate) fn log(
             Event::GivingUp(reason) => (Level::WARN, "giving up", None, Some(reason.label())),
         };
         if level == Level::WARN {
-            warn!(target: TARGET, function = function(), attempt, elapsed = elapsed(), reason, cause = cause(), "{message}");
+            warn!(target: TARGET, function = function(), attempt, elapsed = elapsed(), reason, cause, "{message}");
         } else if level == Level::INFO {
-            info!(target: TARGET, function = function(), attempt, wait, elapsed = elapsed(), cause = cause(), "{message}");
+            info!(target: TARGET, function = function(), attempt, wait, elapsed = elapsed(), cause, "{message}");
         } else {
-            debug!(target: TARGET, function = function(), attempt, cause = cause(), "{message}");
+            debug!(target: TARGET, function = function(), attempt, cause, "{message}");
         }
     }
 }

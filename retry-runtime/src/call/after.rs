@@ -8,7 +8,7 @@ use super::terms::Terms;
 use super::timing::Timing;
 use crate::cause::Cause;
 use crate::error::{Decision, Interrupted, Reason};
-use crate::telemetry::{self, Event, FindCause};
+use crate::telemetry::{self, Event};
 use crate::time::{self, Mode};
 
 impl Call {
@@ -30,13 +30,7 @@ impl Call {
     fn recover(&self, function: &'static str, mode: Mode, timing: Option<&Timing>) {
         telemetry::count_call(function, "recovered");
         let elapsed = &mut || self.logged_elapsed(time::now(mode), timing);
-        telemetry::log(
-            function,
-            self.attempts.saturating_add(1),
-            Event::Recovered,
-            &|| None,
-            elapsed,
-        );
+        telemetry::log(function, self.attempts.saturating_add(1), Event::Recovered, None, elapsed);
     }
 
     /// Takes in a failed attempt. Returns the wait before the next, or `None` to end the call.
@@ -48,9 +42,10 @@ impl Call {
         terms: &mut Terms<'_>,
     ) -> Option<Duration> {
         self.attempts = self.attempts.saturating_add(1);
+        let finding = failure.finding();
         // Whatever error stands for a timeout, or none at all, the cause is known.
         let timed_out = terms.timing().is_some_and(|timing| timing.was_dropped);
-        let cause = &|| if timed_out { Some(Cause::Timeout) } else { failure.finding().cause };
+        let cause = if timed_out { Some(&Cause::Timeout) } else { finding.cause.as_ref() };
         let is_transient = decision != Decision::Stop;
         if is_transient && self.reset_if_earned(terms) {
             // An attempt that got that far shows that the dependency works.
@@ -60,7 +55,7 @@ impl Call {
         } else if !failure.is_not_ready() {
             weigh_failure(is_transient, cause, terms);
         }
-        let is_unsent = terms.has_key && failure.finding().is_unsent;
+        let is_unsent = terms.has_key && finding.is_unsent;
         self.latest_effect = Some(if is_unsent { Effect::Unsent } else { Effect::Unknown });
         if let Some(text) = failure.text() {
             telemetry::log_error(terms.function, self.attempts, text);
@@ -69,7 +64,7 @@ impl Call {
         let planned = match decision {
             Decision::Stop => Err(Reason::Permanent),
             // An inner call has obeyed a signal, and may have used it up.
-            _ if cause() == Some(Cause::Cancelled) => Err(Reason::Cancelled),
+            _ if cause == Some(&Cause::Cancelled) => Err(Reason::Cancelled),
             Decision::Retry => self.plan_wait(Duration::ZERO, terms),
             Decision::RetryAfter(hint) => self.plan_wait(hint, terms),
         };
@@ -87,7 +82,7 @@ impl Call {
     pub fn cut_off(&mut self, why: Interrupted, terms: &Terms<'_>) {
         self.attempts = self.attempts.saturating_add(1);
         self.latest_effect = Some(Effect::Unknown);
-        let cause = &|| Some(why.into());
+        let cause = Some(&why.into());
         weigh_failure(false, cause, terms);
         self.interrupt(why, terms, cause);
     }
@@ -96,7 +91,7 @@ impl Call {
     pub fn still_retries(&mut self, wait: Duration, terms: &mut Terms<'_>) -> bool {
         // If the signal has cut `notify` short, it is used up, and no limit may take its place.
         let planned = if terms.is_stopped() { Ok(()) } else { terms.check_wait(wait) };
-        self.go_on_with(planned.map(|()| wait), terms, &|| None).is_some()
+        self.go_on_with(planned.map(|()| wait), terms, None).is_some()
     }
 
     /// After a wait, pays the budget for the retry, or else skips that and plans the next wait.
@@ -109,7 +104,7 @@ impl Call {
             return Next::Now;
         }
         let planned = self.plan_wait(Duration::ZERO, terms).or(Err(Reason::BudgetSpent));
-        let Some(wait) = self.go_on_with(planned, terms, &|| failure.finding().cause) else {
+        let Some(wait) = self.go_on_with(planned, terms, failure.finding().cause.as_ref()) else {
             return Next::Never;
         };
         telemetry::record_wait(terms.function, wait);
@@ -123,7 +118,7 @@ impl Call {
         &mut self,
         planned: Result<Duration, Reason>,
         terms: &mut Terms<'_>,
-        cause: FindCause<'_>,
+        cause: Option<&Cause>,
     ) -> Option<Duration> {
         match planned {
             Err(reason) => self.give_up(reason, terms, cause),
@@ -158,7 +153,7 @@ impl Call {
 }
 
 /// Tells the breaker what a failed attempt shows about the dependency, if it shows anything.
-fn weigh_failure(is_transient: bool, cause: FindCause<'_>, terms: &Terms<'_>) {
+fn weigh_failure(is_transient: bool, cause: Option<&Cause>, terms: &Terms<'_>) {
     let Some(guards) = terms.guards.as_ref().filter(|guards| guards.breaker().is_some()) else {
         return;
     };
@@ -168,7 +163,7 @@ fn weigh_failure(is_transient: bool, cause: FindCause<'_>, terms: &Terms<'_>) {
     if !has_timed_out && is_late() {
         return;
     }
-    let failed = match cause() {
+    let failed = match cause.copied() {
         Some(Cause::Deadline) if has_timed_out => true,
         // This process ended the attempt, here or in an inner call.
         Some(Cause::Cancelled | Cause::Deadline | Cause::CircuitOpen) => return,

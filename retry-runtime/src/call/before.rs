@@ -30,7 +30,7 @@ impl Call {
         } else {
             Interrupted::CircuitOpen
         };
-        self.interrupt(why, terms, &|| None);
+        self.interrupt(why, terms, None);
         Next::Never
     }
 

@@ -7,7 +7,7 @@ use super::timing::Timing;
 use crate::cause::Cause;
 use crate::error::{Interrupted, Reason};
 use crate::policy::Schedule;
-use crate::telemetry::{self, Event, FindCause};
+use crate::telemetry::{self, Event};
 use crate::time::{self, Instant};
 
 /// The state of one call. It is in every retried future, so an option's state is kept elsewhere.
@@ -78,26 +78,25 @@ impl Call {
 
     /// Ends the call with no result of the body's.
     #[cold]
-    pub(super) fn interrupt(&mut self, why: Interrupted, terms: &Terms<'_>, cause: FindCause<'_>) {
+    pub(super) fn interrupt(&mut self, why: Interrupted, terms: &Terms<'_>, cause: Option<&Cause>) {
         self.interruption = Some(why);
         self.give_up(why.reason(), terms, cause);
     }
 
     #[cold]
-    pub(super) fn give_up(&mut self, reason: Reason, terms: &Terms<'_>, cause: FindCause<'_>) {
-        let cause = cause();
+    pub(super) fn give_up(&mut self, reason: Reason, terms: &Terms<'_>, cause: Option<&Cause>) {
         self.reason = match reason {
             // An inner call has obeyed a signal.
-            _ if cause == Some(Cause::Cancelled) => Reason::Cancelled,
+            _ if cause == Some(&Cause::Cancelled) => Reason::Cancelled,
             // With skipped retries, it is the budget that has used up the attempts.
             Reason::Exhausted if self.schedule.waits >= self.attempts => Reason::BudgetSpent,
             reason => reason,
         };
         telemetry::count_call(terms.function, self.reason.label());
-        self.log(terms, Event::GivingUp(self.reason), &|| cause);
+        self.log(terms, Event::GivingUp(self.reason), cause);
     }
 
-    pub(super) fn log(&mut self, terms: &Terms<'_>, event: Event, cause: FindCause<'_>) {
+    pub(super) fn log(&mut self, terms: &Terms<'_>, event: Event, cause: Option<&Cause>) {
         telemetry::log(terms.function, self.attempts, event, cause, &mut || {
             let now = time::now(terms.mode);
             if self.attempts <= 1 {
