@@ -11,10 +11,7 @@
 //!
 //!     #[test]
 //!     fn it_recovers() {
-//!         each_http_cut(async |web| {
-//!             let site = web.serve(|_, _| TEXT).await;
-//!             assert_eq!(rates(&web.client(), &site.url, "cached").await, TEXT);
-//!         });
+//!         assert_reads(Protocol::Http1, async |client, url| anyhow::Ok(rates(client, url, "").await));
 //!     }
 //! }
 //! ```
@@ -42,6 +39,7 @@ mod prelude {
     pub use crate::cuts::{all_cuts, each_cut, uncut};
     pub use crate::proxy::{Break, listen};
     pub use crate::web::{
-        Protocol, REDIRECTS, TEXT, Web, each_cut_over, each_http_cut, refusal, uncut_http,
+        Protocol, REDIRECTS, TEXT, Web, assert_reads, assert_waits_out_a_cut_429, each_cut_over,
+        each_http_cut, refusal, uncut_http,
     };
 }

@@ -1,5 +1,6 @@
 //! An HTTP server behind the proxy, and the manual's clients for it.
 
+use std::fmt::Debug;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -66,6 +67,38 @@ pub fn each_cut_over<T: Send>(protocol: Protocol, trial: impl AsyncFn(&Web) -> T
 /// Runs `trial` once, over HTTP/1.
 pub fn uncut_http(trial: impl AsyncFnOnce(&Web)) {
     uncut(async |proxy| trial(&Web { proxy: proxy.clone(), protocol: Protocol::Http1 }).await);
+}
+
+/// Asserts that `read` gets all of a page from a URL, wherever its connection is cut.
+pub fn assert_reads<E: Debug>(
+    protocol: Protocol,
+    read: impl AsyncFn(&reqwest::Client, &str) -> Result<String, E> + Sync,
+) {
+    each_cut_over(protocol, async |web| {
+        let site = web.serve(|_, _| TEXT).await;
+        assert_eq!(read(&web.client(), &site.url).await.unwrap(), TEXT);
+    });
+}
+
+/// Asserts that `read` waits out a 429 whose status it has received, though the `body` breaks off.
+pub fn assert_waits_out_a_cut_429<E: Debug>(
+    body: &'static str,
+    read: impl AsyncFn(&reqwest::Client, &str) -> Result<String, E> + Sync,
+) {
+    let checked = each_cut_over(Protocol::Http1, async |web| {
+        let site = web
+            .serve(move |_, earlier| match earlier {
+                0 => refusal(429, 50, body),
+                _ => TEXT.into_response(),
+            })
+            .await;
+        assert_eq!(read(&web.client(), &site.url).await.unwrap(), TEXT);
+        if web.has_received_status() {
+            assert!(site.first_gap().await >= Duration::from_secs(50));
+        }
+        web.has_received_status()
+    });
+    assert!(checked.contains(&true));
 }
 
 /// A failure, with a `Retry-After` unless that is 0. It closes an HTTP/1 connection, so the clock

@@ -24,28 +24,13 @@ mod keep_the_message {
 
     #[test]
     fn it_recovers() {
-        each_http_cut(async |web| {
-            let site = web.serve(|_, _| TEXT).await;
-            assert_eq!(get(&web.client(), &site.url).await.unwrap(), TEXT);
-        });
+        assert_reads(Protocol::Http1, get);
+        assert_reads(Protocol::Http2, get);
     }
 
     #[test]
     fn a_429_is_waited_out_though_its_body_breaks_off() {
-        let checked = each_cut_over(Protocol::Http1, async |web| {
-            let site = web
-                .serve(|_, earlier| match earlier {
-                    0 => refusal(429, 50, TEXT),
-                    _ => TEXT.into_response(),
-                })
-                .await;
-            assert_eq!(get(&web.client(), &site.url).await.unwrap(), TEXT);
-            if web.has_received_status() {
-                assert!(site.first_gap().await >= Duration::from_secs(50));
-            }
-            web.has_received_status()
-        });
-        assert!(checked.contains(&true));
+        assert_waits_out_a_cut_429(TEXT, get);
     }
 
     #[test]

@@ -19,10 +19,7 @@ mod readme {
 
     #[test]
     fn it_recovers() {
-        each_cut_over(Protocol::Http1, async |web| {
-            let site = web.serve(|_, _| TEXT).await;
-            assert_eq!(get(&web.client(), &site.url).await.unwrap(), TEXT);
-        });
+        assert_reads(Protocol::Http1, get);
     }
 }
 
@@ -32,10 +29,7 @@ mod outages {
 
     #[test]
     fn it_recovers() {
-        each_cut_over(Protocol::Http1, async |web| {
-            let site = web.serve(|_, _| TEXT).await;
-            assert_eq!(search(&web.client(), &site.url).await.unwrap(), TEXT);
-        });
+        assert_reads(Protocol::Http1, search);
     }
 }
 

@@ -88,10 +88,7 @@ mod hold {
     /// One test, since all calls share a `static` breaker, and the hold would refuse the others.
     #[test]
     fn it_recovers_and_one_429_holds_back_other_calls() {
-        each_cut_over(Protocol::Http1, async |web| {
-            let site = web.serve(|_, _| TEXT).await;
-            assert_eq!(get(&web.client(), &site.url).await.unwrap(), TEXT);
-        });
+        assert_reads(Protocol::Http1, get);
         uncut_http(async |web| {
             let site = web
                 .serve(|_, earlier| match earlier {
@@ -396,20 +393,7 @@ mod quota {
 
     #[test]
     fn another_429_is_waited_out_though_its_body_breaks_off() {
-        let checked = each_cut_over(Protocol::Http1, async |web| {
-            let site = web
-                .serve(|_, earlier| match earlier {
-                    0 => refusal(429, 50, r#"{"error": {"code": "rate_limit_exceeded"}}"#),
-                    _ => TEXT.into_response(),
-                })
-                .await;
-            assert_eq!(complete(&web.client(), &site.url).await.unwrap(), TEXT);
-            if web.has_received_status() {
-                assert!(site.first_gap().await >= Duration::from_secs(50));
-            }
-            web.has_received_status()
-        });
-        assert!(checked.contains(&true));
+        assert_waits_out_a_cut_429(r#"{"error": {"code": "rate_limit_exceeded"}}"#, complete);
     }
 
     #[test]
