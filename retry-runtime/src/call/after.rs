@@ -82,9 +82,9 @@ impl Call {
     pub fn cut_off(&mut self, why: Interrupted, terms: &Terms<'_>) {
         self.attempts = self.attempts.saturating_add(1);
         self.latest_effect = Some(Effect::Unknown);
-        let cause = Some(&why.into());
-        weigh_failure(false, cause, terms);
-        self.interrupt(why, terms, cause);
+        let cause = Cause::from(why);
+        weigh_failure(false, Some(&cause), terms);
+        self.interrupt(why, terms, Some(&cause));
     }
 
     /// Says whether the wait still makes sense after an async `notify`, which took time.
